@@ -24,9 +24,9 @@ from typing import Any
 from errors import BadInput, RecollectError, Unavailable
 from evals.recall import LIMIT, EmbedOnce, User, read, share_found
 from graph.agent import Agent, open_agent
-from memory.embedders import open_embedder
-from memory.importing import import_lines
-from memory.search import search
+from memory.admin.importing import import_lines
+from memory.recall.embedders import open_embedder
+from memory.recall.search import search
 from settings import Settings, load_settings
 
 _DEFAULT = {
@@ -81,7 +81,7 @@ async def _measure(rows: list[_Row], user_id: str, user: User) -> None:
     for row in rows:
         lines, agent = map(_line, user["memories"]), row.agent
         await import_lines(agent.parts.system, agent.backend.store, lines, user_id=user_id)
-        await agent.parts.system.derived.level(agent.memory(user_id).shelf)
+        await agent.parts.system.external.level(agent.memory(user_id).shelf)
     for number, question in enumerate(q for q in user["questions"] if q["evidence"]):
         await _ask(rows[0], user_id, question["text"], "untimed")  # this one pays for the embedding
         # In turn and shuffled, so that neither a busy moment nor a place in line favours any.

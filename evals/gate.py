@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from memory.gate import worth_a_call
+from memory.writing.gate import worth_a_call
 
 MESSAGES = Path(__file__).with_name("gate_messages")
 OFFERS = {"english": "Hello! How can I help?", "chinese": "你好！有什么可以帮你的吗？"}

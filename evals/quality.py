@@ -16,8 +16,8 @@ from pydantic import SecretStr
 
 from errors import BadInput, RecollectError, describe
 from graph.agent import Agent, open_agent
-from memory.intake import pending
 from memory.record import Memory
+from memory.writing.queue import pending
 from settings import Settings, load_settings
 
 SCENARIOS = sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))

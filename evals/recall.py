@@ -23,8 +23,8 @@ from pydantic import SecretStr
 
 from errors import BadInput, RecollectError, describe
 from graph.agent import open_agent
-from memory.embedders import Embedder, Vectors
-from memory.importing import import_lines
+from memory.admin.importing import import_lines
+from memory.recall.embedders import Embedder, Vectors
 from memory.recall.scoring import WEIGHTS
 from settings import Settings, load_settings
 

@@ -12,21 +12,21 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 
-from errors import BadInput
+from errors import BadInput, Erased
 from graph.build import build
 from graph.inputs import Content, checked_content, checked_fields
 from graph.parts import Parts, assemble
 from graph.profile import Profile
 from graph.threads import Threads
-from memory import erasure, upkeep
+from memory.admin import erasure, upkeep
+from memory.admin.playbooks import Playbooks
 from memory.backends.backend import Backend
 from memory.backends.registry import open_backend
-from memory.locks import local_lock
-from memory.playbooks import Playbooks
-from memory.repository import UserMemory
-from memory.shelf import Erased, Shelf, key_of
+from memory.language.text import checked_id
+from memory.storage.locks import local_lock
+from memory.storage.user_store import UserStore, key_of
 from memory.system import Clock, local_time
-from memory.text import checked_id
+from memory.user import UserMemory
 from nodes.turn import reply_so_far
 from settings import Settings, load_settings
 from state.agent_state import AgentState
@@ -145,7 +145,7 @@ class Agent:
                     speaking = step
 
     async def _drop_if_erased(
-        self, shelf: Shelf, thread: str, scoped: str, state: dict[str, Any]
+        self, shelf: UserStore, thread: str, scoped: str, state: dict[str, Any]
     ) -> None:
         """The checkpoint is saved last of all, so it can land after its thread or user has gone."""
         with suppress(Exception):  # if the database is away, `tidy` sweeps after each erasure
@@ -158,7 +158,7 @@ class Agent:
 
 
 @asynccontextmanager
-async def _in_order(shelf: Shelf, scoped: str) -> AsyncIterator[None]:
+async def _in_order(shelf: UserStore, scoped: str) -> AsyncIterator[None]:
     """Wait for the thread's earlier turns, and do not outwait an erasure."""
     lock = local_lock(scoped)
     before = asyncio.ensure_future(shelf.head()) if lock.locked() else None

@@ -7,12 +7,12 @@ from errors import Unavailable, describe, model_failure
 from graph.models import chat_model
 from graph.profile import load_profile
 from memory.backends.registry import open_backend
-from memory.embedders import open_embedder
-from memory.extractor import Unreadable
-from memory.locks import locked
-from memory.said import Said
-from memory.shelf import users
+from memory.recall.embedders import open_embedder
+from memory.storage.locks import locked
+from memory.storage.pending import PendingMessage
+from memory.storage.user_store import users
 from memory.system import MemorySystem, local_time, memory_system
+from memory.writing.extractor import Unreadable
 from nodes.should_remember import extractor_for
 from settings import Settings
 
@@ -53,7 +53,7 @@ async def _model(settings: Settings) -> str:
 async def _structured_output(settings: Settings) -> str:
     if not (model := chat_model(settings.memory_model or settings.model, settings)):
         return "not needed without a model"
-    said = Said(text="I live in Leeds.", thread="", message="", at=local_time())
+    said = PendingMessage(text="I live in Leeds.", thread="", message="", at=local_time())
     try:
         proposals = await extractor_for(model, MemorySystem()).propose(said, [])
     except Unreadable as error:
@@ -69,7 +69,7 @@ async def _embedder(settings: Settings) -> str:
 
 async def _indexes(settings: Settings) -> str:
     async with aclosing(memory_system(settings)) as system:
-        found = [*await system.derived.check(), *await system.cache.check()]
+        found = [*await system.external.check(), *await system.cache.check()]
         if system.reranker:
             await system.reranker.rerank("hello", [])
     if faults := [f"{name}: {fault}" for name, fault in found if fault]:

@@ -7,8 +7,8 @@ from langchain_core.language_models import BaseChatModel
 
 from graph.models import chat_model
 from graph.profile import Profile, load_profile
-from memory.extractor import Extractor
 from memory.system import Clock, MemorySystem, local_time, memory_system
+from memory.writing.extractor import Extractor
 from nodes.should_remember import extractor_for
 from settings import Settings
 

@@ -12,9 +12,9 @@ from typing import Any, NotRequired, get_args, get_origin, get_type_hints
 from langchain_core.tools import BaseTool
 
 from errors import BadInput, describe
+from memory.admin.playbooks import Playbooks
 from memory.kinds.builtin import KINDS
 from memory.kinds.kind import Kind
-from memory.playbooks import Playbooks
 from nodes.tools import Reducers
 from state.agent_state import AgentState
 

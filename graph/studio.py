@@ -9,8 +9,8 @@ from langgraph.store.base import BaseStore
 
 from graph.build import build
 from graph.parts import assemble
+from memory.admin.playbooks import Playbooks
 from memory.backends.registry import open_backend
-from memory.playbooks import Playbooks
 from settings import load_settings
 
 _settings = load_settings()

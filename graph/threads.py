@@ -3,16 +3,16 @@
 import builtins
 from typing import Any
 
-from memory import transcript
 from memory.backends.backend import Backend
-from memory.shelf import Shelf
-from memory.text import checked_id
+from memory.language.text import checked_id
+from memory.storage import threads as transcript
+from memory.storage.user_store import UserStore
 
 
 class Threads:
     def __init__(self, backend: Backend, user_id: str) -> None:
         self._saver = backend.saver
-        self._shelf = Shelf(backend.store, checked_id(user_id, "user id"))
+        self._shelf = UserStore(backend.store, checked_id(user_id, "user id"))
 
     async def list(self) -> builtins.list[dict[str, Any]]:
         """The most recent first."""

@@ -16,7 +16,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
-from memory.kinds.kind import Kind
+from .kinds.kind import Kind
 
 
 def _or_default(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:

@@ -4,14 +4,16 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
-from errors import Unavailable
-from memory.cache import HotCache, IndexCache, open_hot_cache
-from memory.derived import Derived, open_derived
-from memory.embedders import Embedder, open_embedder, quantise
-from memory.kinds.builtin import KINDS
-from memory.kinds.kind import Kind
-from memory.recall.cross_encoder import Reranker, open_reranker
-from settings import Limits, Settings
+from settings import Limits
+
+from .errors import Unavailable
+from .kinds.builtin import KINDS
+from .kinds.kind import Kind
+from .options import MemoryLimits, MemorySettings
+from .recall.cache import HotCache, IndexCache, open_hot_cache
+from .recall.cross_encoder import Reranker, open_reranker
+from .recall.embedders import Embedder, open_embedder, quantise
+from .recall.external import ExternalIndexes, open_external_indexes
 
 Clock = Callable[[], datetime]
 
@@ -30,20 +32,20 @@ class MemorySystem:
         self,
         *,
         embedder: Embedder | None = None,
-        limits: Limits | None = None,
+        limits: MemoryLimits | None = None,
         clock: Clock = local_time,
         kinds: Sequence[Kind] = KINDS,
         reranker: Reranker | None = None,
-        derived: Derived | None = None,
+        external: ExternalIndexes | None = None,
         hot: HotCache | None = None,
     ) -> None:
         self.embedder, self.reranker, self.clock = embedder, reranker, clock
         self.embedder_name = embedder.name if embedder else ""
         self.limits = limits or Limits()
         self.kinds = {kind.name: kind for kind in kinds}
-        self.derived = derived or Derived()
+        self.external = external or ExternalIndexes()
         self.cache = IndexCache(
-            self.limits, self.embedder_name, hold_vectors=not self.derived.has_vectors, hot=hot
+            self.limits, self.embedder_name, hold_vectors=not self.external.has_vectors, hot=hot
         )
         self.in_flight: set[str] = set()
         """Messages whose turn is running here, which another turn need not finish for them."""
@@ -65,11 +67,11 @@ class MemorySystem:
 
     async def aclose(self) -> None:
         await self.cache.close()
-        await self.derived.close()
+        await self.external.close()
 
 
 def memory_system(
-    settings: Settings, kinds: Sequence[Kind] = KINDS, clock: Clock = local_time
+    settings: MemorySettings, kinds: Sequence[Kind] = KINDS, clock: Clock = local_time
 ) -> MemorySystem:
     embedder = open_embedder(settings)
     return MemorySystem(
@@ -78,6 +80,6 @@ def memory_system(
         clock=clock,
         kinds=kinds,
         reranker=open_reranker(settings.reranker),
-        derived=open_derived(settings, embedder.name if embedder else ""),
+        external=open_external_indexes(settings, embedder.name if embedder else ""),
         hot=open_hot_cache(settings.cache_url.get_secret_value()) if settings.cache_url else None,
     )

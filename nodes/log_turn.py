@@ -4,11 +4,10 @@ import logging
 
 from langgraph.runtime import Runtime
 
-from errors import describe
-from memory.shelf import Erased
+from errors import Erased, describe
+from memory.language.text import clean
+from memory.storage.threads import log_message
 from memory.system import MemorySystem
-from memory.text import clean
-from memory.transcript import log_message
 from nodes.turn import said_now, user_memory
 from state.agent_state import AgentState, Update
 from state.context import Context, checkpoint_thread, resolve

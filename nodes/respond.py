@@ -11,12 +11,11 @@ from langchain_core.messages import AIMessage, AnyMessage, SystemMessage
 from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 
-from errors import describe, model_failure
-from memory.prompting import as_data
-from memory.shelf import Erased
+from errors import Erased, describe, model_failure
+from memory.language.text import CJK, clean
+from memory.recall.prompt_block import as_data
+from memory.storage.threads import log_reply
 from memory.system import MemorySystem
-from memory.text import CJK, clean
-from memory.transcript import log_reply
 from nodes.turn import reply_so_far, user_memory
 from nodes.window import tool_calls, turns, window
 from state.agent_state import AgentState, Update

@@ -3,9 +3,9 @@
 from langgraph.runtime import Runtime
 
 from errors import describe
-from memory.prompting import shown
 from memory.recall.budget import fit
-from memory.search import search
+from memory.recall.prompt_block import shown
+from memory.recall.search import search
 from memory.system import MemorySystem
 from nodes.turn import user_memory
 from nodes.window import turns

@@ -5,15 +5,15 @@ from pathlib import Path
 from langchain_core.language_models import BaseChatModel
 from langgraph.runtime import Runtime
 
-from memory.extractor import Extractor
-from memory.intake import catch_up, note_failure, pending, propose
 from memory.system import MemorySystem
+from memory.writing.extractor import Extractor
+from memory.writing.queue import catch_up, note_failure, pending, propose
 from nodes.log_turn import log_turn
 from nodes.turn import said_now, user_memory
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve
 
-_PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
+_PROMPT = (Path(__file__).parent.parent / "memory/writing/extractor.md").read_text("utf-8").strip()
 
 
 def extractor_for(model: BaseChatModel | None, system: MemorySystem) -> Extractor:

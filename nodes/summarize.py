@@ -8,8 +8,8 @@ from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
 from langgraph.constants import TAG_NOSTREAM
 
 from errors import model_failure
-from memory.prompting import as_data
-from memory.text import clean, clip
+from memory.language.text import clean, clip
+from memory.recall.prompt_block import as_data
 from nodes.window import overflow
 from settings import Limits
 from state.agent_state import AgentState, Update

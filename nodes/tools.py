@@ -16,9 +16,9 @@ from langgraph.types import Command, Overwrite
 from pydantic import ValidationError
 
 from errors import BadInput, NotFound
-from memory.repository import UserMemory
+from memory.language.text import clean, clip
 from memory.system import MemorySystem
-from memory.text import clean, clip
+from memory.user import UserMemory
 from nodes.turn import said_now, user_memory
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve

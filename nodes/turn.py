@@ -6,11 +6,11 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.runtime import Runtime
 
 from errors import BadInput
-from memory.repository import Origin, UserMemory
-from memory.said import Said
-from memory.shelf import key_of, label_of
+from memory.language.text import MAX_MESSAGE, checked, checked_id, clean
+from memory.storage.pending import PendingMessage
+from memory.storage.user_store import key_of, label_of
 from memory.system import MemorySystem
-from memory.text import MAX_MESSAGE, checked, checked_id, clean
+from memory.user import Origin, UserMemory
 from nodes.window import turns
 from state.agent_state import AgentState
 from state.context import Context, resolve
@@ -28,11 +28,11 @@ async def begin(state: AgentState, runtime: Runtime[Context]) -> list[str]:
     return ["retrieve_memory", "log_turn"]
 
 
-def said_now(state: AgentState, runtime: Runtime[Context], at: datetime) -> Said:
+def said_now(state: AgentState, runtime: Runtime[Context], at: datetime) -> PendingMessage:
     *earlier, current = turns(state["messages"])
     replies = [m.text for m in earlier[-1] if isinstance(m, AIMessage)] if earlier else []
     text = clean(current[0].text)
-    return Said(
+    return PendingMessage(
         text=text,
         thread=resolve(runtime).thread,
         message=clean(current[0].id or key_of(text)),

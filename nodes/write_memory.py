@@ -2,9 +2,9 @@
 
 from langgraph.runtime import Runtime
 
-from memory.intake import apply, note_failure, pending
 from memory.proposals import Proposals
 from memory.system import MemorySystem
+from memory.writing.queue import apply, note_failure, pending
 from nodes.turn import said_now, user_memory
 from state.agent_state import AgentState, Update
 from state.context import Context

@@ -6,9 +6,9 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 
 from errors import Unavailable
-from memory.cache import open_hot_cache
-from memory.repository import UserMemory
+from memory.recall.cache import open_hot_cache
 from memory.system import MemorySystem
+from memory.user import UserMemory
 from settings import Limits
 from tests.databases import fresh, redis_client
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from errors import BadInput, Unavailable
-from memory.embedders import open_embedder, quantise
+from memory.recall.embedders import open_embedder, quantise
 from settings import Settings
 
 

@@ -8,7 +8,7 @@ from langchain_openai import ChatOpenAI
 
 from errors import Unavailable
 from graph.agent import open_agent
-from memory.intake import pending
+from memory.writing.queue import pending
 from settings import Settings
 from tests.databases import needed
 from tests.model_server import chatty, model_server

@@ -12,7 +12,7 @@ from app.cli.memories import show
 from app.cli.output import aside, note, one_line, say, warn
 from app.cli.session import LOCAL, Session, User, session
 from errors import BadInput, Unavailable, describe
-from memory.text import MAX_MESSAGE, checked, checked_id
+from memory.language.text import MAX_MESSAGE, checked, checked_id
 
 if TYPE_CHECKING:
     from graph.agent import Turn

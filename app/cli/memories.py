@@ -155,8 +155,8 @@ def reject(id_: Id, user: User = LOCAL) -> None:
 @commands.command()
 def failed(user: User = LOCAL, as_json: AsJson = False) -> None:
     """List messages that are not remembered yet, each with the cause."""
-    from memory.intake import pending
-    from memory.secrets import redact
+    from memory.language.secrets import redact
+    from memory.writing.queue import pending
 
     queue = run(lambda agent: pending(agent.memory(user)))
     if as_json:
@@ -175,7 +175,7 @@ def retry(
     user: User = LOCAL,
 ) -> None:
     """Try one failed message again, or all of them."""
-    from memory import intake
+    from memory.writing import queue as intake
 
     outcome = run(lambda a: intake.retry(a.memory(user), a.parts.extractor, id_), models=True)
     say(f"Finished: {outcome.finished}")

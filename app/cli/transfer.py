@@ -14,7 +14,7 @@ from errors import BadInput
 
 if TYPE_CHECKING:
     from graph.agent import Agent
-    from memory.importing import Imported
+    from memory.admin.importing import Imported
 
 commands = typer.Typer()
 
@@ -37,7 +37,7 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,  # it always is
 ) -> None:
     """Write memories, with their history, as JSON Lines."""
-    from memory.exporting import export_all, export_user
+    from memory.admin.exporting import export_all, export_user
 
     async def write(agent: "Agent") -> None:
         if everyone:
@@ -64,7 +64,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Read an export, a list of memories, or an old transcript. It can safely be run again."""
-    from memory.importing import import_lines
+    from memory.admin.importing import import_lines
 
     lines = read_file(file).splitlines()
 

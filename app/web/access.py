@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from app.web.loopback import require_local
 from app.web.tokens import Identity
 from graph.agent import Agent
-from memory.repository import UserMemory
+from memory.user import UserMemory
 from state.context import LOCAL_USER
 
 

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Request, Response
 from app.web.access import Access, Caller
 from app.web.memory_routes import add
 from errors import BadInput
-from memory.exporting import export_user
-from memory.import_format import read_lines
-from memory.importing import Imported, import_lines
+from memory.admin.exporting import export_user
+from memory.admin.import_format import read_lines
+from memory.admin.importing import Imported, import_lines
 from memory.record import Memory
-from memory.shelf import Json
+from memory.storage.user_store import Json
 
 router = APIRouter(tags=["account"])
 

@@ -15,8 +15,8 @@ from app.web.logs import NodeCosts
 from app.web.middleware import error_response
 from graph.agent import Turn
 from graph.inputs import checked_content
-from memory.shelf import Json
-from memory.text import checked_id
+from memory.language.text import checked_id
+from memory.storage.user_store import Json
 
 router = APIRouter(prefix="/threads", tags=["chat"])
 

@@ -13,8 +13,8 @@ from contextlib import asynccontextmanager, suppress
 
 from fastapi import HTTPException
 
-from errors import describe
-from memory.shelf import Erased, Json, Shelf, key_of
+from errors import Erased, describe
+from memory.storage.user_store import Json, UserStore, key_of
 
 LEASE_SECONDS = 15.0
 """How long a killed replica blocks its threads. Replicas' clocks must agree to well within it."""
@@ -23,7 +23,7 @@ log = logging.getLogger("recollect.web")
 
 
 @asynccontextmanager
-async def thread_lease(shelf: Shelf, thread: str) -> AsyncIterator[None]:
+async def thread_lease(shelf: UserStore, thread: str) -> AsyncIterator[None]:
     key, holder, finished = key_of(thread), secrets.token_hex(8), asyncio.Event()
 
     def fresh() -> Json:

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict
 
 from app.web.access import Access, Caller
 from errors import BadInput
-from memory import intake
-from memory.checks import AUTHORITY, doubt
 from memory.record import Memory
-from memory.shelf import Json
+from memory.storage.user_store import Json
+from memory.writing import queue as intake
+from memory.writing.checks import AUTHORITY, review_reason
 
 router = APIRouter(tags=["memories"])
 
@@ -144,12 +144,12 @@ async def list_entities(access: Caller, limit: Annotated[int, Query(ge=1)] = 50)
 async def add(access: Access, text: str, kind: str, field: str | None) -> Memory:
     review = not access.identity.operator
     # A field's name reaches the prompt too, and the review reads only the text.
-    if review and doubt(access.memory.system, field or "") == AUTHORITY:
+    if review and review_reason(access.memory.system, field or "") == AUTHORITY:
         raise BadInput(f"That cannot be a field's name. {AUTHORITY}")
     return await access.memory.add(text, kind=kind, field=field, review=review)
 
 
 def _require_authority(access: Access, memory: Memory) -> None:
-    reasons = (memory.held_because, doubt(access.memory.system, memory.text, memory.quote))
+    reasons = (memory.held_because, review_reason(access.memory.system, memory.text, memory.quote))
     if AUTHORITY in reasons and not access.identity.operator:
         raise HTTPException(403, f"Only an operator may make this memory current. {AUTHORITY}")

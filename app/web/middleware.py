@@ -8,9 +8,8 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from errors import BadInput, NotFound, RecollectError, describe
-from memory.shelf import Erased
-from memory.text import clean
+from errors import BadInput, Erased, NotFound, RecollectError, describe
+from memory.language.text import clean
 
 MAX_BODY = 2**20
 

@@ -15,7 +15,7 @@ from app.web.rate_limit import RateLimit
 from app.web.tokens import Tokens
 from errors import Unavailable
 from graph.agent import Agent
-from memory.shelf import Shelf
+from memory.storage.user_store import UserStore
 from settings import Settings
 
 _STATIC = Path(__file__).parent / "static"
@@ -48,7 +48,7 @@ def create_app(agent: Agent | None, settings: Settings) -> FastAPI:
     async def health() -> dict[str, str]:
         """200 while the database answers."""
         try:
-            await asyncio.wait_for(Shelf(app.state.agent.backend.store, None).head(), 3)
+            await asyncio.wait_for(UserStore(app.state.agent.backend.store, None).head(), 3)
         except Exception as error:
             raise Unavailable("The database does not answer.") from error
         return {"status": "ok"}

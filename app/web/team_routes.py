@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 
 from app.web.access import Caller, Operator
-from memory.shelf import Json, users
+from memory.storage.user_store import Json, users
 
 router = APIRouter(tags=["team"])
 

@@ -19,9 +19,9 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.base import BaseStore
 from numpy.typing import NDArray
 
-from memory.embedders import quantise
+from memory.recall.embedders import quantise
 from memory.record import Entry, Event, Memory, encode
-from memory.shelf import Shelf
+from memory.storage.user_store import UserStore
 from settings import Settings
 
 SIZE = 384
@@ -88,7 +88,7 @@ async def stock(store: BaseStore, user: str, made: list[Memory], embedder: str =
     vectors = quantise(np.stack([vector(memory.text) for memory in made]))
     entries = [Entry(memory, v, embedder) for memory, v in zip(made, vectors, strict=True)]
     for start in range(0, len(entries), 500):
-        async with Shelf(store, user).locked() as shelf:
+        async with UserStore(store, user).locked() as shelf:
             chunk = entries[start : start + 500]
             await shelf.write({("memories", entry.memory.id): encode(entry) for entry in chunk})
 

@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from evals.bench.fixtures import one_node_graph, sentence, settings_of
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.text import count_tokens
+from memory.language.text import count_tokens
 
 
 async def growth() -> None:

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from evals.bench.fixtures import InstantEmbedder, memories, settings_of, stock
 from memory.backends.registry import open_backend
-from memory.repository import UserMemory
 from memory.system import MemorySystem
+from memory.user import UserMemory
 
 _USERS = 10_000
 

@@ -15,9 +15,9 @@ from langgraph.store.postgres import AsyncPostgresStore, PostgresStore
 from evals.bench import fixtures
 from evals.bench.fixtures import InstantEmbedder, scratch_database, sentence, settings_of
 from memory.backends.registry import open_backend
-from memory.cache import open_hot_cache
-from memory.repository import UserMemory
+from memory.recall.cache import open_hot_cache
 from memory.system import MemorySystem
+from memory.user import UserMemory
 
 T = TypeVar("T")
 

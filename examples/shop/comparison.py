@@ -19,9 +19,9 @@ from langchain_core.messages import BaseMessage
 from examples.shop import PROFILE
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.extractor import Extractor
-from memory.said import Said
-from memory.text import count_tokens
+from memory.language.text import count_tokens
+from memory.storage.pending import PendingMessage
+from memory.writing.extractor import Extractor
 from settings import Settings
 
 OFF, HISTORY, RECOLLECT = WAYS = ("memory off", "full history", "Recollect")
@@ -53,7 +53,7 @@ def _turns(story: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
 
 
 async def _word_for_word(prompt: list[BaseMessage]) -> dict[str, Any]:
-    said = Said(text=prompt[-1].text, thread="", message="", at=datetime.now(UTC))
+    said = PendingMessage(text=prompt[-1].text, thread="", message="", at=datetime.now(UTC))
     proposals = await Extractor(None, "", ()).propose(said, [])
     return proposals.model_dump(mode="json", exclude_defaults=True)
 

@@ -4,11 +4,11 @@ import re
 
 from langchain_core.tools import ToolException, tool
 
-from memory.intake import apply
-from memory.prompting import as_data, shown
+from memory.language.terms import terms
+from memory.language.text import words
 from memory.proposals import Forget, Proposal, Proposals
-from memory.recall.terms import terms
-from memory.text import words
+from memory.recall.prompt_block import as_data, shown
+from memory.writing.queue import apply
 from nodes.tools import Run
 from nodes.window import turns
 

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from memory.backends.backend import Backend
-from settings import Settings
+from ..options import MemorySettings
+from .backend import Backend
 
 
 class _Saver(InMemorySaver):
@@ -25,5 +25,5 @@ class _Saver(InMemorySaver):
 
 
 @asynccontextmanager
-async def connect(url: str, settings: Settings) -> AsyncIterator[Backend]:
+async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
     yield Backend(_Saver(), InMemoryStore(), "this process's memory")

@@ -10,11 +10,11 @@ from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
 
 from langgraph.store.base import BaseStore, ListNamespacesOp, MatchCondition, PutOp, SearchOp
 
-from errors import BadInput, Unavailable, describe, needs_extra
-from memory.backends.backend import Backend
-from memory.locks import LOCK_SECONDS
-from memory.shelf import key_of
-from settings import Settings
+from ..errors import BadInput, Unavailable, describe, needs_extra
+from ..options import MemorySettings
+from ..storage.locks import LOCK_SECONDS
+from ..storage.user_store import key_of
+from .backend import Backend
 
 with needs_extra("mysql"):
     import aiomysql
@@ -151,7 +151,7 @@ class _Saver(AIOMySQLSaver):
 
 
 @asynccontextmanager
-async def connect(url: str, settings: Settings) -> AsyncIterator[Backend]:
+async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
     options = await asyncio.to_thread(_options, url)
     name = "MariaDB" if url.startswith("mariadb") else "MySQL"
     async with aclosing(_Pool(options, settings.pool_size)) as pool:

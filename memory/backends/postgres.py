@@ -15,10 +15,10 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row, tuple_row
 from psycopg_pool import AsyncConnectionPool
 
-from errors import BadInput, Unavailable, describe
-from memory.backends.backend import Backend
-from memory.locks import LOCK_SECONDS
-from settings import Settings
+from ..errors import BadInput, Unavailable, describe
+from ..options import MemorySettings
+from ..storage.locks import LOCK_SECONDS
+from .backend import Backend
 
 Pool = AsyncConnectionPool[AsyncConnection[DictRow]]
 
@@ -63,7 +63,7 @@ class _Store(AsyncPostgresStore):
 
 
 @asynccontextmanager
-async def connect(url: str, settings: Settings) -> AsyncIterator[Backend]:
+async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
     try:
         parts = conninfo_to_dict(url)
     except psycopg.Error:  # its message would quote the password

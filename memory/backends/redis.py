@@ -28,9 +28,9 @@ from langgraph.store.base import (
 from langgraph.store.base.batch import AsyncBatchedBaseStore
 from langgraph.store.memory import _compare_values, _does_match
 
-from errors import BadInput, Unavailable, describe, needs_extra
-from memory.locks import LOCK_SECONDS
-from settings import Settings
+from ..errors import BadInput, Unavailable, describe, needs_extra
+from ..options import MemorySettings
+from ..storage.locks import LOCK_SECONDS
 
 with needs_extra("redis"):
     from redis.asyncio import BlockingConnectionPool, Redis
@@ -149,7 +149,7 @@ class _Store(AsyncBatchedBaseStore):
 
 
 @asynccontextmanager
-async def connect(url: str, settings: Settings) -> AsyncIterator[_Store]:
+async def connect(url: str, settings: MemorySettings) -> AsyncIterator[_Store]:
     try:
         parts = urlsplit(url)
         if "@" in parts.query + parts.fragment or not re.fullmatch(r"/?\d*", parts.path):

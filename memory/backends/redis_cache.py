@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from errors import BadInput, Unavailable, describe, needs_extra
-from memory.cache import Snapshot
-from memory.record import FORMAT
+from ..errors import BadInput, Unavailable, describe, needs_extra
+from ..recall.cache import Snapshot
+from ..record import FORMAT
 
 with needs_extra("redis"):
     from redis.asyncio import Redis

@@ -13,10 +13,10 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.store.base import BaseStore, Op, Result
 from langgraph.store.sqlite.aio import AsyncSqliteStore
 
-from errors import BadInput, Unavailable
-from memory.backends.backend import Backend
-from memory.locks import LOCK_SECONDS
-from settings import Settings
+from ..errors import BadInput, Unavailable
+from ..options import MemorySettings
+from ..storage.locks import LOCK_SECONDS
+from .backend import Backend
 
 _PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
 
@@ -58,7 +58,7 @@ class _Saver(AsyncSqliteSaver):
 
 
 @asynccontextmanager
-async def connect(url: str, settings: Settings) -> AsyncIterator[Backend]:
+async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
     name = url.removeprefix("sqlite:///")
     if name in {url, "", ":memory:"}:
         raise BadInput("Bad setting DATABASE_URL: use sqlite:///PATH, or memory:// for no file.")

@@ -6,10 +6,10 @@ from threading import Lock
 
 import numpy as np
 
-from errors import BadInput, needs_extra
-from memory.indexes.blocking import in_thread
-from memory.indexes.protocol import Row, VectorIndex
-from settings import Settings
+from ..errors import BadInput, needs_extra
+from ..options import MemorySettings
+from .blocking import in_thread
+from .protocol import Row, VectorIndex
 
 with needs_extra("chroma"):
     import chromadb
@@ -98,7 +98,7 @@ def _name(label: str) -> str:
     return f"recollect-{label}"
 
 
-def open_index(where: str, settings: Settings) -> VectorIndex:
+def open_index(where: str, settings: MemorySettings) -> VectorIndex:
     if "://" in where and not where.startswith(("http://", "https://")):
         raise BadInput("Bad setting VECTOR_INDEX: use chroma:PATH or chroma:http://HOST:PORT.")
     return _Chroma(where or str(settings.data_dir / "chroma"))

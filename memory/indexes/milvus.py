@@ -10,11 +10,11 @@ from importlib import import_module
 from pathlib import Path
 from threading import Lock
 
-from errors import BadInput, needs_extra
-from memory.indexes.blocking import in_thread
-from memory.indexes.protocol import Row, VectorIndex
-from memory.shelf import key_of
-from settings import Settings
+from ..errors import BadInput, needs_extra
+from ..options import MemorySettings
+from ..storage.user_store import key_of
+from .blocking import in_thread
+from .protocol import Row, VectorIndex
 
 with needs_extra("milvus"):
     from pymilvus import DataType, MilvusClient
@@ -130,7 +130,7 @@ def _key(label: str, id_: str) -> str:
     return key_of(label, id_, length=32)
 
 
-def open_index(where: str, settings: Settings) -> VectorIndex:
+def open_index(where: str, settings: MemorySettings) -> VectorIndex:
     if "://" in where and not where.startswith(("http://", "https://", "tcp://")):
         raise BadInput("Bad setting VECTOR_INDEX: use milvus:PATH or milvus:http://HOST:PORT.")
     if "://" not in where:

@@ -10,11 +10,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Generic, TypeVar
 
-from errors import Unavailable, describe
-from memory.cache import readable
-from memory.indexes.protocol import OutsideIndex, Row
-from memory.record import Entry
-from memory.shelf import Erased, Head, Json, Shelf
+from ..errors import Erased, Unavailable, describe
+from ..recall.cache import readable
+from ..record import Entry
+from ..storage.user_store import Head, Json, UserStore
+from .protocol import OutsideIndex, Row
 
 Outside = TypeVar("Outside", bound=OutsideIndex, covariant=True)
 T = TypeVar("T")
@@ -56,13 +56,13 @@ class Mirror(Generic[Outside]):
         self._resting.clear()
         return result
 
-    async def reached(self, shelf: Shelf, head: Head) -> int | None:
+    async def reached(self, shelf: UserStore, head: Head) -> int | None:
         """The `seq` up to which the index is level, or None if what it holds is of no use."""
         mark = (await shelf.get("indexes", [self.name])).get(self.name, {})
         same = (mark.get("epoch"), mark.get("embedder")) == (head.epoch, self._embedder)
         return mark["seq"] if same else None
 
-    async def sync(self, shelf: Shelf, *, upkeep: bool = False, rebuild: bool = False) -> None:
+    async def sync(self, shelf: UserStore, *, upkeep: bool = False, rebuild: bool = False) -> None:
         """Send what the head's log names. Upkeep compares every row, as does a lost log."""
         head = await shelf.head()
         if not head or not head.seq:
@@ -92,13 +92,13 @@ class Mirror(Generic[Outside]):
     def _mark(self, head: Head, seq: int) -> Json:
         return {"epoch": head.epoch, "seq": seq, "embedder": self._embedder}
 
-    async def _differing(self, shelf: Shelf, upkeep: bool) -> list[str]:
+    async def _differing(self, shelf: UserStore, upkeep: bool) -> list[str]:
         there = await self.call(lambda: self.index.stamps(shelf.label), upkeep=upkeep)
         rows = await asyncio.to_thread(self._rows, await shelf.all("memories"))
         here = {row.id: row.stamp for row in rows}
         return [id_ for id_, _ in here.items() ^ there.items()]
 
-    async def _send(self, held: Shelf, ids: list[str], upkeep: bool) -> None:
+    async def _send(self, held: UserStore, ids: list[str], upkeep: bool) -> None:
         if rows := self._rows(await held.get("memories", ids)):
             await self.call(lambda: self.index.put(held.label, rows), upkeep=upkeep)
         if gone := sorted(set(ids) - {row.id for row in rows}):

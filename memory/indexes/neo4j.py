@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any, LiteralString
 from urllib.parse import unquote, urlsplit
 
-from errors import BadInput, needs_extra
-from memory.indexes.protocol import GraphIndex, Path, Row
-from settings import Settings
+from ..errors import BadInput, needs_extra
+from ..options import MemorySettings
+from .protocol import GraphIndex, Path, Row
 
 with needs_extra("neo4j"):
     from neo4j import AsyncDriver, AsyncGraphDatabase, Record
@@ -90,7 +90,7 @@ class _Neo4j:
         return (await self._driver.execute_query(query, values, database_=self._database)).records
 
 
-def open_index(where: str, settings: Settings) -> GraphIndex:
+def open_index(where: str, settings: MemorySettings) -> GraphIndex:
     try:
         url = urlsplit(where)
         known = url.scheme.partition("+")[0] in {"bolt", "neo4j"}

@@ -14,10 +14,10 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow
 
-from errors import BadInput
-from memory.backends.postgres import Pool, open_pool
-from memory.indexes.protocol import Row, VectorIndex
-from settings import Settings
+from ..backends.postgres import Pool, open_pool
+from ..errors import BadInput
+from ..options import MemorySettings
+from .protocol import Row, VectorIndex
 
 # The column has no fixed dimension, so a change of embedder needs no migration.
 _SET_UP = """
@@ -89,7 +89,7 @@ def _literal(vector: Sequence[float]) -> str:
     return msgspec.json.encode(vector).decode()
 
 
-def open_index(where: str, settings: Settings) -> VectorIndex:
+def open_index(where: str, settings: MemorySettings) -> VectorIndex:
     url = where or (settings.database_url.get_secret_value() if settings.database_url else "")
     url, is_postgres = re.subn(r"(?i)^postgres(ql)?(\+\w+)?://", "postgresql://", url)
     if not is_postgres:

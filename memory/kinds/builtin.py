@@ -1,7 +1,7 @@
-from memory.kinds.episode import EPISODE
-from memory.kinds.fact import FACT
-from memory.kinds.preference import PREFERENCE
-from memory.kinds.procedure import PROCEDURE
-from memory.kinds.profile import PROFILE
+from .episode import EPISODE
+from .fact import FACT
+from .preference import PREFERENCE
+from .procedure import PROCEDURE
+from .profile import PROFILE
 
 KINDS = (PROFILE, PREFERENCE, FACT, EPISODE, PROCEDURE)

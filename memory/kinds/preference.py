@@ -1,3 +1,3 @@
-from memory.kinds.kind import Kind
+from .kind import Kind
 
 PREFERENCE = Kind("preference", "What the user likes, dislikes, or wants the assistant to do.")

@@ -1,3 +1,3 @@
-from memory.kinds.kind import Kind
+from .kind import Kind
 
 PROCEDURE = Kind("procedure", "A team playbook, loaded by an operator.", from_chat=False)

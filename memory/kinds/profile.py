@@ -1,4 +1,4 @@
-from memory.kinds.kind import Kind
+from .kind import Kind
 
 PROFILE = Kind(
     "profile",

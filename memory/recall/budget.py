@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from memory.recall.hit import Hit
-from memory.record import Memory
-from memory.text import clip, count_tokens
+from ..language.text import clip, count_tokens
+from ..record import Memory
+from .hit import Hit
 
 _OVERHEAD = 15  # a memory's id, kind and date in the prompt
 _SHORTEST = 20  # clipped below this, a memory says nothing

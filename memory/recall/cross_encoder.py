@@ -4,9 +4,9 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from errors import needs_extra
-from memory.embedders import LazyModel, sentence_transformer
-from memory.recall.hit import Hit
+from ..errors import needs_extra
+from .embedders import LazyModel, sentence_transformer
+from .hit import Hit
 
 _WEIGHT = 0.15  # per logit; they run from about -11 to 11
 

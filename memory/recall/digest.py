@@ -1,10 +1,10 @@
 """What a thread was about. Derived at each search, so nothing forgotten can survive in it."""
 
-from memory.recall.hit import Hit
-from memory.recall.index import Index
-from memory.recall.query import Query
-from memory.record import Memory
-from memory.text import clip
+from ..language.text import clip
+from ..record import Memory
+from .hit import Hit
+from .index import Index
+from .query import Query
 
 _THREADS, _MEMORIES = 3, 8
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from memory.recall.query import Query
-from memory.recall.terms import terms
-from memory.record import Memory
-from memory.text import fold
+from ..language.terms import terms
+from ..language.text import fold
+from ..record import Memory
+from .query import Query
 
 if TYPE_CHECKING:
-    from memory.recall.index import Index
+    from .index import Index
 
 USER = "user"
 """Related to everything, so never a name and never a step on a path."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memory.record import Memory
+from ..record import Memory
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.recall.dates import Period
-from memory.recall.entities import Links
-from memory.recall.postings import Postings, checksums
-from memory.recall.terms import normalise
-from memory.record import Entry, Memory
-from memory.text import fold
+from ..language.dates import Period
+from ..language.terms import normalise
+from ..language.text import fold
+from ..record import Entry, Memory
+from .entities import Links
+from .postings import Postings, checksums
 
 Scores = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]

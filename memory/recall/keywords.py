@@ -5,8 +5,8 @@ from math import log
 
 import numpy as np
 
-from memory.recall.index import Index, Mask, Scores
-from memory.recall.postings import Rows, distinct
+from .index import Index, Mask, Scores
+from .postings import Rows, distinct
 
 _K1, _B = 1.0, 0.5
 

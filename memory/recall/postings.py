@@ -6,7 +6,7 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.recall.terms import RUN, stems
+from ..language.terms import RUN, stems
 
 Rows = NDArray[np.int64]
 _ROW_BITS = 24

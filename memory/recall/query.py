@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from memory.recall.dates import Period, find_period
-from memory.recall.terms import RUN, STOP_CHARACTERS, normalise, terms
-from memory.text import fold, words
+from ..language.dates import Period, find_period
+from ..language.terms import RUN, STOP_CHARACTERS, normalise, terms
+from ..language.text import fold, words
 
 # What these weigh beside a term of the question:
 _CHARACTER = 0.3  # a single Chinese character, since many words are one character long

@@ -7,12 +7,12 @@ from heapq import merge
 
 import numpy as np
 
-from memory.recall.digest import digests
-from memory.recall.hit import Hit
-from memory.recall.index import Index, Scores
-from memory.recall.query import Query
-from memory.recall.scoring import Scoring
-from memory.text import words
+from ..language.text import words
+from .digest import digests
+from .hit import Hit
+from .index import Index, Scores
+from .query import Query
+from .scoring import Scoring
 
 _FILLER = re.compile(
     r"\b(?:an?(?= \w)|the|really|very|just|also|i|user)\b|用户|非常|[我的很也啊呀呢]"

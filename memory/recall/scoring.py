@@ -5,13 +5,13 @@ from datetime import datetime
 
 import numpy as np
 
-from memory.embedders import LOCAL
-from memory.recall.entities import names, traverse
-from memory.recall.hit import Hit
-from memory.recall.index import Index, Mask, Scores
-from memory.recall.keywords import Keywords
-from memory.recall.query import Query, mentioned
-from memory.recall.terms import RUN, is_code, terms
+from ..language.terms import RUN, is_code, terms
+from .embedders import LOCAL
+from .entities import names, traverse
+from .hit import Hit
+from .index import Index, Mask, Scores
+from .keywords import Keywords
+from .query import Query, mentioned
 
 WEIGHTS = {
     "keywords": 1.0,

@@ -5,9 +5,9 @@ import asyncio
 from langgraph.store.base import GetOp, PutOp
 
 from memory.backends.registry import open_backend
-from memory.locks import locked
-from memory.repository import UserMemory
+from memory.storage.locks import locked
 from memory.system import MemorySystem
+from memory.user import UserMemory
 
 COUNTER = ("counter",)
 

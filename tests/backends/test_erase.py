@@ -1,7 +1,7 @@
 from graph.agent import open_agent
-from memory.exporting import export_user
-from memory.repository import UserMemory
+from memory.admin.exporting import export_user
 from memory.system import MemorySystem
+from memory.user import UserMemory
 from tests.backends.inside import contents, holds, on_disk
 
 

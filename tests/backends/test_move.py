@@ -4,8 +4,8 @@ import pytest
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.exporting import export_all
-from memory.importing import import_lines
+from memory.admin.exporting import export_all
+from memory.admin.importing import import_lines
 from tests.backends.inside import settings_for
 from tests.databases import fresh
 

@@ -1,9 +1,9 @@
 import asyncio
 
 from memory.backends.registry import open_backend
-from memory.locks import locked
-from memory.repository import UserMemory
+from memory.storage.locks import locked
 from memory.system import MemorySystem
+from memory.user import UserMemory
 from tests.backends import children
 from tests.backends.inside import on_disk, settings_for
 from tests.databases import fresh

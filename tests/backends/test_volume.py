@@ -4,10 +4,10 @@ import json
 from langgraph.store.base import PutOp
 
 from graph.agent import open_agent
-from memory.importing import import_lines
-from memory.repository import UserMemory
+from memory.admin.importing import import_lines
+from memory.language.text import MAX_MESSAGE
 from memory.system import MemorySystem
-from memory.text import MAX_MESSAGE
+from memory.user import UserMemory
 from tests.backends.inside import on_servers, settings_for
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from evals.gate import OFFERS, labelled, report
-from memory.gate import worth_a_call
+from memory.writing.gate import worth_a_call
 
 TUNING = labelled("tuning")
 # The rules cannot see a fact that is only implied. docs/evaluation.md gives this as a limit.

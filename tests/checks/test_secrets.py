@@ -1,7 +1,7 @@
 import pytest
 
-from memory.secrets import find_secrets, redact
-from memory.text import MAX_MESSAGE
+from memory.language.secrets import find_secrets, redact
+from memory.language.text import MAX_MESSAGE
 
 # Each secret stands between « and ».
 SECRETS = [

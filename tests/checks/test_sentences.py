@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory.sentences import is_statement, sentences
+from memory.language.sentences import is_statement, sentences
 
 STATEMENTS = [
     "I keep bees",

@@ -9,17 +9,17 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 import pytest
 
-from memory import erasure, upkeep
+from memory.admin import erasure, upkeep
 from memory.backends.registry import open_backend
-from memory.derived import open_derived
-from memory.extractor import Extractor
-from memory.ledger import drafting
+from memory.recall.external import open_external_indexes
 from memory.recall.query import analyse
+from memory.recall.search import search
 from memory.record import Memory
-from memory.repository import UserMemory
-from memory.search import search
-from memory.shelf import label_of, users
+from memory.storage.user_store import label_of, users
 from memory.system import MemorySystem
+from memory.user import UserMemory
+from memory.writing.commit import drafting
+from memory.writing.extractor import Extractor
 from settings import Settings
 from tests.databases import sql
 
@@ -72,7 +72,7 @@ class Rig:
         head, query = await user.shelf.head(), analyse(text, now=self.system.clock())
         index = await self.system.cache.index(user.shelf, head)
         [vector] = await self.system.embedder.embed([text])
-        return await self.system.derived.signals(user.shelf, head, index, query, vector)
+        return await self.system.external.signals(user.shelf, head, index, query, vector)
 
     async def tidy(self):
         return (await upkeep.tidy(self.system, self.backend, Extractor(None, "", []))).warnings
@@ -94,7 +94,9 @@ async def open_rig(outside, folder, *, dimensions=64, indexed=True):
         {"database_url": f"sqlite:///{folder / 'store.db'}", **_DEFAULTS, **chosen}
     )
     embedder = Embedder(dimensions)
-    system = MemorySystem(embedder=embedder, derived=open_derived(settings, embedder.name))
+    system = MemorySystem(
+        embedder=embedder, external=open_external_indexes(settings, embedder.name)
+    )
     async with aclosing(system), open_backend(settings) as backend:
         yield Rig(outside, system, backend)
 
@@ -103,7 +105,7 @@ async def clean_up(rig):
     if rig.outside.kind == "neo4j":  # the others' data goes with the test run
         await rig.outside.wire.set("up")
         for user in await users(rig.backend.store):
-            await rig.system.derived.erase(label_of(user))
+            await rig.system.external.erase(label_of(user))
 
 
 def _pgvector(url, label):

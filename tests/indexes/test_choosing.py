@@ -3,13 +3,13 @@ import sys
 import pytest
 
 from errors import BadInput
-from memory.derived import open_derived
+from memory.recall.external import open_external_indexes
 from settings import Settings
 
 
 def opened(**settings):
     blank = {"vector_index": "local", "graph_url": None, "database_url": None}
-    return open_derived(Settings.model_validate(blank | settings), "embedder")
+    return open_external_indexes(Settings.model_validate(blank | settings), "embedder")
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memory import upkeep
-from memory.playbooks import Playbooks
+from memory.admin import upkeep
+from memory.admin.playbooks import Playbooks
 from tests.databases import sql
 from tests.indexes.rig import VECTORS, against, open_rig
 

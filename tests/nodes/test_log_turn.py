@@ -1,10 +1,10 @@
 from langchain_core.messages import AIMessage, HumanMessage
 
 from graph.testing import runtime_for
-from memory import transcript
-from memory.intake import pending
-from memory.repository import UserMemory
+from memory.storage import threads as transcript
 from memory.system import MemorySystem
+from memory.user import UserMemory
+from memory.writing.queue import pending
 from nodes.log_turn import log_turn
 
 STATE = {"messages": [HumanMessage("Hi"), AIMessage("Where do you live?"), HumanMessage("Lisbon.")]}

@@ -3,8 +3,8 @@ from langgraph.store.memory import InMemoryStore
 
 from errors import Unavailable
 from graph.testing import runtime_for
-from memory.repository import UserMemory
 from memory.system import MemorySystem
+from memory.user import UserMemory
 from nodes.retrieve_memory import retrieve_memory
 
 

@@ -1,7 +1,7 @@
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
 from graph.testing import ScriptedModel
-from memory.text import count_tokens
+from memory.language.text import count_tokens
 from nodes.summarize import summarize
 from nodes.window import window
 from settings import Limits

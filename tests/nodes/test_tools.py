@@ -13,8 +13,8 @@ from typing_extensions import TypedDict
 from graph.agent import open_agent
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool, runtime_for
+from memory.language.text import count_tokens
 from memory.system import MemorySystem
-from memory.text import count_tokens
 from nodes.tools import Run, tools
 from settings import Limits
 

@@ -2,8 +2,8 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from graph.testing import runtime_for
-from memory.repository import UserMemory
 from memory.system import MemorySystem
+from memory.user import UserMemory
 from nodes.write_memory import write_memory
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memory.recall.dates import find_period
+from memory.language.dates import find_period
 from tests.recall.making import NOW
 
 

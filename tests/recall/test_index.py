@@ -4,9 +4,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from memory.embedders import quantise
+from memory.language.terms import terms
+from memory.recall.embedders import quantise
 from memory.recall.index import Index
-from memory.recall.terms import terms
 from memory.record import Entry, Event, decode, encode
 from tests.recall.making import NOW, found, index, memory, search
 

@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from app.web.server import create_app
 from app.web.tokens import Tokens
 from errors import BadInput
-from memory import intake
-from memory.exporting import export_all
+from memory.admin.exporting import export_all
+from memory.writing import queue as intake
 from state.context import STUDIO_IDENTITY
 from tests.web.serving import SECRET, open_site, say, settings_with, texts
 

@@ -12,7 +12,7 @@ from app.web.logs import JsonFormatter
 from graph.profile import Profile
 from graph.testing import calls_tool
 from graph.tools.memory import search_memory
-from memory.shelf import key_of, users
+from memory.storage.user_store import key_of, users
 from tests.databases import fresh
 from tests.web.serving import STREAM, Slow, bearer, open_site, say, texts
 

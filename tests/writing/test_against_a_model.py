@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from langgraph.store.memory import InMemoryStore
 
+from memory.admin.erasure import erase
 from memory.backends.backend import Backend
-from memory.erasure import erase
-from memory.intake import apply
 from memory.proposals import Proposal, Proposals
-from memory.repository import UserMemory
-from memory.said import Said
+from memory.storage.pending import PendingMessage
 from memory.system import MemorySystem
+from memory.user import UserMemory
+from memory.writing.queue import apply
 from tests.scripts import Clock
 
 USERS = st.sampled_from(["al", "Al"])
@@ -39,7 +39,7 @@ class Memories(RuleBasedStateMachine):
         return UserMemory(self.systems[process], self.store, user)
 
     def say(self, user, process, at, times, **proposal):
-        said = Said(text=proposal["text"], thread="t", message=str(self.steps), at=at)
+        said = PendingMessage(text=proposal["text"], thread="t", message=str(self.steps), at=at)
         proposals = Proposals(memories=[Proposal(quote=said.text, **proposal)])
         for _ in range(times):
             self.runner.run(apply(self.memory(user, process), said, proposals, [], settle=False))

@@ -10,8 +10,8 @@ import pytest
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.intake import pending
-from memory.shelf import LockedShelf
+from memory.storage.user_store import LockedUserStore
+from memory.writing.queue import pending
 from settings import Settings
 from tests.databases import fresh
 from tests.scripts import proposes, texts
@@ -43,12 +43,12 @@ def doomed_turn(database, user, fatal_step):
             step()
             return results
 
-    async def write(self, writes, unwatched=LockedShelf.write):
+    async def write(self, writes, unwatched=LockedUserStore.write):
         self.store = Watched(self.store)
         await unwatched(self, writes)
 
     async def turn():
-        LockedShelf.write = write
+        LockedUserStore.write = write
         models = {"model": ScriptedModel("OK."), "memory_model": ScriptedModel(extract)}
         async with open_agent(Settings(_env_file=None, **database), **models) as agent:
             await agent.chat("I keep bees", user_id=user, thread_id="t", on_token=first_token)

@@ -8,7 +8,7 @@ from errors import BadInput, NotFound
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool
 from graph.tools.memory import save_memory
-from memory.intake import retry
+from memory.writing.queue import retry
 from tests.scripts import id_of, proposes, texts, verbatim
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from errors import BadInput
-from memory.exporting import export_all
-from memory.importing import import_lines
+from memory.admin.exporting import export_all
+from memory.admin.importing import import_lines
 from tests.scripts import proposes, texts, verbatim
 
 PLAYBOOK = """

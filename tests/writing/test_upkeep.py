@@ -5,12 +5,12 @@ import pytest
 
 from errors import Unavailable
 from graph.testing import ScriptedModel
-from memory import upkeep
-from memory.intake import pending, retry
-from memory.repository import UserMemory
-from memory.search import search
-from memory.shelf import users
+from memory.admin import upkeep
+from memory.recall.search import search
+from memory.storage.user_store import users
 from memory.system import MemorySystem
+from memory.user import UserMemory
+from memory.writing.queue import pending, retry
 from tests.scripts import texts, verbatim
 
 

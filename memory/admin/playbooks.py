@@ -1,0 +1,89 @@
+"""Team playbooks: loaded by an operator from YAML, recalled for every user, written by no chat."""
+
+import yaml
+from langgraph.store.base import BaseStore
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from ..errors import BadInput
+from ..language.text import clean
+from ..record import Event, Memory
+from ..storage.user_store import UserStore, key_of
+from ..system import MemorySystem
+from ..writing.checks import check_text
+from ..writing.commit import drafting
+
+
+class _Playbook(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    name: str = Field(min_length=1, max_length=200)
+    when: str = ""
+    steps: list[str] = Field(min_length=1)
+    phrases: list[str] = []
+
+    def text(self) -> str:
+        steps = (f"{number}. {step}" for number, step in enumerate(self.steps, 1))
+        phrases = (f"Phrase: {phrase}" for phrase in self.phrases)
+        return "\n".join([f"{self.name}: {self.when}".removesuffix(": "), *steps, *phrases])
+
+
+class Playbooks:
+    def __init__(self, system: MemorySystem, store: BaseStore) -> None:
+        self._system, self._shelf = system, UserStore(store, None)
+
+    async def load(self, document: str | bytes) -> list[Memory]:
+        """Add the playbooks of a YAML list. One with the same name is overwritten."""
+        now, loaded = self._system.clock(), []
+        for playbook in _parse(document):
+            name = clean(playbook.name)
+            loaded.append(
+                Memory(
+                    id=key_of("playbook", name),
+                    text=check_text(playbook.text()),
+                    kind="procedure",
+                    field=name,
+                    source="manual",
+                    said_at=now,
+                    stored_at=now,
+                    events=(Event(now, "added", "manual"),),
+                )
+            )
+        vectors = await self._system.vectors(memory.text for memory in loaded)
+        async with drafting(self._system, self._shelf, vectors=vectors) as draft:
+            return [draft.put(memory) for memory in loaded]
+
+    async def remove(self, id_: str) -> None:
+        async with drafting(self._system, self._shelf) as draft:
+            draft.forget(id_)
+
+    async def all(self) -> list[Memory]:
+        index = await self._system.cache.index(self._shelf, await self._shelf.head())
+        return sorted(index.memories.values(), key=lambda memory: memory.text)
+
+
+def _parse(document: str | bytes) -> list[_Playbook]:
+    try:
+        # BaseLoader reads every scalar as text, so a phrase such as "No" stays a phrase.
+        value = yaml.load(document, yaml.BaseLoader)
+        playbooks = TypeAdapter(list[_Playbook]).validate_python(value)
+    except yaml.reader.ReaderError:
+        raise BadInput("The playbooks are not UTF-8 text. Save them again as UTF-8.") from None
+    except yaml.YAMLError as error:
+        raise BadInput(
+            f"The playbooks are not valid YAML: {' '.join(str(error).split())}"
+        ) from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = " ".join(str(p + 1 if isinstance(p, int) else p) for p in fault["loc"])
+        if not place:
+            raise BadInput("Playbooks are a YAML list, each with a name and steps.") from None
+        hint = (
+            ' Put quotes round text that holds ": ".'
+            if isinstance(fault["input"], dict) and fault["type"] == "string_type"
+            else ""
+        )
+        raise BadInput(f"Playbook {place}: {fault['msg']}.{hint}") from None
+    names = [playbook.name for playbook in playbooks]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise BadInput(f"Two playbooks are named {twice!r}.")
+    return playbooks

@@ -1,0 +1,170 @@
+"""Each user's search index, kept in the process, bounded in bytes and fresh at every turn."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import NamedTuple, Protocol
+
+from cachetools import TTLCache
+
+from ..errors import Unavailable
+from ..options import MemoryLimits
+from ..record import Entry, decode
+from ..storage.user_store import TEAM, Head, Json, LockedUserStore, UserStore
+from .index import Index
+
+log = logging.getLogger("recollect.cache")
+
+
+def readable(rows: Mapping[str, Json | str]) -> Iterator[Entry]:
+    """A record spoilt by an edit straight to the store must not take the others with it."""
+    for key, value in rows.items():
+        try:
+            entry = decode(value)
+            if entry.memory.id != key:
+                raise ValueError("its id is not its key")
+            yield entry
+        except ValueError as error:
+            log.warning("Skipped the stored memory %s: %s", key, error)
+
+
+class Snapshot(NamedTuple):
+    """One user's memories, as of a head."""
+
+    epoch: str
+    seq: int
+    loaded: float
+    entries: list[Entry]
+
+
+class HotCache(Protocol):
+    """Snapshots shared between processes. Each is checked against the head before it is used."""
+
+    async def load(self, label: str) -> Snapshot | None: ...
+    async def save(self, label: str, snapshot: Snapshot, seconds: float) -> None: ...
+    async def drop(self, label: str) -> None: ...
+    async def close(self) -> None: ...
+
+
+def open_hot_cache(url: str) -> HotCache:
+    hot: HotCache = import_module("..backends.redis_cache", __package__).RedisCache(url)
+    return hot
+
+
+@dataclass
+class _Cached:
+    index: Index
+    epoch: str
+    seq: int
+    loaded: float
+
+
+class IndexCache:
+    def __init__(
+        self, limits: MemoryLimits, embedder: str, *, hold_vectors: bool, hot: HotCache | None
+    ) -> None:
+        self._embedder, self._hold_vectors, self._hot = embedder, hold_vectors, hot
+        self._empty = Index([], embedder)
+        self._cached: TTLCache[str, _Cached] = TTLCache(
+            limits.cache_mb * 2**20, limits.cache_seconds, getsizeof=lambda c: c.index.nbytes
+        )
+
+    async def index(self, shelf: UserStore, head: Head | None) -> Index:
+        """The index as of `head`, or later. Only what changed is read, if the head can tell."""
+        if head is None or head.seq == 0:
+            self._cached.pop(shelf.label, None)
+            return self._empty
+        while cached := self._usable(shelf.label, head):
+            seq = cached.seq
+            if seq == head.seq or (seq > head.seq and not isinstance(shelf, LockedUserStore)):
+                return cached.index
+            if (ids := head.changed_since(seq)) is None:
+                break
+            rows = await shelf.get("memories", ids)
+            if cached.seq == seq:  # or else another task moved it on meanwhile: look again
+                self._advance(shelf.label, cached, head, ids, readable(rows))
+                return cached.index
+        snapshot = await self._shared(shelf, head) or await self._stored(shelf, head)
+        hold = self._hold_vectors or shelf.label == TEAM  # playbooks are in no outside index
+        index = await asyncio.to_thread(Index, snapshot.entries, self._embedder, hold_vectors=hold)
+        self._keep(shelf.label, _Cached(index, head.epoch, head.seq, snapshot.loaded))
+        return index
+
+    def wrote(self, label: str, head: Head, ids: list[str], entries: Iterable[Entry]) -> None:
+        """Take in this process's own write, so that the next search reads nothing but the head."""
+        cached = self._usable(label, head)
+        if cached and cached.seq == head.seq - len(ids) and head.changed_since(cached.seq):
+            self._advance(label, cached, head, ids, entries)
+
+    async def unshare(self, label: str) -> None:
+        """After a forget: a stale snapshot is never believed, but it still holds the text."""
+        try:
+            if self._hot:
+                await self._hot.drop(label)
+        except Unavailable as error:
+            log.warning("%s Its copy expires within CACHE_SECONDS.", error)
+
+    async def erase(self, label: str) -> None:
+        """Drop every cached copy of a user's memories, or raise Unavailable."""
+        self._cached.pop(label, None)
+        if self._hot:
+            await self._hot.drop(label)
+
+    async def check(self) -> list[tuple[str, str | None]]:
+        """For `doctor`: each shared cache, with its fault if it has one."""
+        try:
+            await self.erase("doctor")
+        except Unavailable as error:
+            return [("cache", str(error))]
+        return [("cache", None)] if self._hot else []
+
+    async def close(self) -> None:
+        self._cached.clear()
+        if self._hot:
+            await self._hot.close()
+
+    async def _shared(self, shelf: UserStore, head: Head) -> Snapshot | None:
+        snapshot = await self._hot.load(shelf.label) if self._hot else None
+        if not snapshot or snapshot.epoch != head.epoch:
+            return None
+        if (ids := head.changed_since(snapshot.seq)) is None:
+            return None
+        changed, rows = set(ids), await shelf.get("memories", ids)
+        kept = [entry for entry in snapshot.entries if entry.memory.id not in changed]
+        return snapshot._replace(entries=[*kept, *readable(rows)])
+
+    async def _stored(self, shelf: UserStore, head: Head) -> Snapshot:
+        loaded, rows = time.time(), await shelf.memories()
+        entries = await asyncio.to_thread(list[Entry], readable(rows))
+        snapshot = Snapshot(head.epoch, head.seq, loaded, entries)
+        if self._hot:
+            await self._hot.save(shelf.label, snapshot, self._cached.ttl)
+            if await shelf.head() != head:  # a forget or an erasure may have overtaken the save
+                await self.unshare(shelf.label)
+        return snapshot
+
+    def _usable(self, label: str, head: Head) -> _Cached | None:
+        # Edits made straight to the store do not move the head, so an index also has an age.
+        cached = self._cached.get(label)
+        young = cached and time.time() - cached.loaded < self._cached.ttl
+        return cached if cached and young and cached.epoch == head.epoch else None
+
+    def _advance(
+        self, label: str, cached: _Cached, head: Head, ids: Iterable[str], entries: Iterable[Entry]
+    ) -> None:
+        kept = {entry.memory.id: entry for entry in entries}
+        for id_ in dict.fromkeys(ids):
+            if id_ in kept:
+                cached.index.put(kept[id_])
+            elif id_ in cached.index.memories:
+                cached.index.drop(id_)
+        cached.seq = head.seq
+        self._keep(label, cached)
+
+    def _keep(self, label: str, cached: _Cached) -> None:
+        self._cached.pop(label, None)
+        if cached.index.nbytes <= self._cached.maxsize:
+            self._cached[label] = cached

@@ -1,0 +1,183 @@
+"""Indexes outside the process. They only ever suggest ids: the store says what is remembered."""
+
+import math
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from ..errors import BadInput, Unavailable, describe
+from ..indexes.mirror import Mirror
+from ..indexes.protocol import GraphIndex, OutsideIndex, Row, VectorIndex
+from ..options import MemorySettings
+from ..record import Entry
+from ..storage.user_store import TEAM, Head, UserStore, key_of
+from .embedders import Vectors
+from .entities import HUB, edges, named, names
+from .index import Index
+from .query import Query
+
+_VECTOR_INDEXES = ("pgvector", "chroma", "milvus")
+"""Each is a module of memory/indexes, imported only when chosen."""
+_NEAREST, _MOST_NEAREST = 200, 2000
+_CURE = "`recollect tidy` brings it level."
+
+
+@dataclass(frozen=True)
+class Signals:
+    nearest: Mapping[str, float] | None = None
+    linked: Mapping[str, int] | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class ExternalIndexes:
+    """The team's playbooks are few, and are always searched in the process."""
+
+    def __init__(
+        self, vectors: Mirror[VectorIndex] | None = None, graph: Mirror[GraphIndex] | None = None
+    ) -> None:
+        self._vectors, self._graph, self.has_vectors = vectors, graph, vectors is not None
+        self._mirrors: list[Mirror[OutsideIndex]] = [m for m in (vectors, graph) if m]
+
+    async def signals(
+        self, shelf: UserStore, head: Head, index: Index, query: Query, vector: Vectors | None
+    ) -> Signals:
+        nearest, linked, faults = None, None, []
+        if shelf.label == TEAM or not index.memories:
+            return Signals()
+        if self._vectors and vector is not None:
+            try:
+                nearest, whole = await _nearest(self._vectors, shelf, head, index, query, vector)
+                if not whole:
+                    faults.append(f"{_behind(self._vectors)} Some memories match by keyword alone.")
+            except Unavailable as error:
+                faults.append(f"{error} Searched by keyword alone.")
+        if self._graph and (wanted := named(index, query)):
+            try:
+                linked = await _linked(self._graph, shelf, head, index, query, wanted)
+            except Unavailable as error:
+                faults.append(f"{error} Relations were followed without it.")
+        return Signals(nearest, linked, tuple(f"{fault} {_CURE}" for fault in faults))
+
+    async def follow(self, shelf: UserStore) -> list[str]:
+        """Pass on what was just written. Returns warnings, and never raises."""
+        faults = [] if shelf.label == TEAM else await self._each(lambda mirror: mirror.sync(shelf))
+        return [f"{fault} The change is saved, and {_CURE}" for _, fault in faults if fault]
+
+    async def level(self, shelf: UserStore, *, rebuild: bool = False) -> None:
+        """Bring every index level with the store, or raise Unavailable."""
+        if shelf.label != TEAM:
+            _raise(await self._each(lambda m: m.sync(shelf, upkeep=True, rebuild=rebuild)))
+
+    async def erase(self, label: str) -> None:
+        """Remove a user from every index, or raise Unavailable."""
+        _raise(await self._each(lambda m: m.call(lambda: m.index.erase(label), upkeep=True)))
+
+    async def check(self) -> list[tuple[str, str | None]]:
+        """Each index's name, and its fault if it does not answer a query."""
+        return await self._each(lambda m: m.call(lambda: m.index.stamps(TEAM), upkeep=True))
+
+    async def close(self) -> None:
+        await self._each(lambda mirror: mirror.index.close())
+
+    async def _each(
+        self, step: Callable[[Mirror[OutsideIndex]], Awaitable[object]]
+    ) -> list[tuple[str, str | None]]:
+        """One index's fault does not keep the step from the other."""
+        outcomes: list[tuple[str, str | None]] = []
+        for mirror in self._mirrors:
+            try:
+                await step(mirror)
+                outcomes.append((mirror.name, None))
+            except Exception as error:
+                outcomes.append((mirror.name, describe(error)))
+        return outcomes
+
+
+def open_external_indexes(settings: MemorySettings, embedder: str) -> ExternalIndexes:
+    """Nothing is contacted until it is needed."""
+    vectors = graph = None
+    name, _, where = settings.vector_index.get_secret_value().partition(":")
+    if name in _VECTOR_INDEXES:
+        index = import_module(f"..indexes.{name}", __package__).open_index(where, settings)
+        vectors = Mirror[VectorIndex](name, index, partial(_vector_row, embedder), embedder)
+    elif name != "local":
+        raise BadInput(f"Bad setting VECTOR_INDEX: choose local, {', '.join(_VECTOR_INDEXES)}.")
+    if settings.graph_url:
+        url = settings.graph_url.get_secret_value()
+        index = import_module("..indexes.neo4j", __package__).open_index(url, settings)
+        graph = Mirror[GraphIndex]("neo4j", index, _graph_row)
+    return ExternalIndexes(vectors, graph)
+
+
+def _vector_row(embedder: str, entry: Entry) -> Row | None:
+    if not entry.vector or entry.embedder != embedder:
+        return None
+    vector = np.frombuffer(entry.vector, np.int8).astype(float).tolist()
+    return Row(entry.memory.id, key_of(entry.vector.hex()), vector)
+
+
+def _graph_row(entry: Entry) -> Row | None:
+    if not (held := sorted(names(entry.memory))):
+        return None
+    pairs = edges(entry.memory)
+    return Row(entry.memory.id, key_of(str(held), str(pairs)), names=held, edges=pairs)
+
+
+async def _nearest(
+    mirror: Mirror[VectorIndex],
+    shelf: UserStore,
+    head: Head,
+    index: Index,
+    query: Query,
+    vector: Vectors,
+) -> tuple[dict[str, float], bool]:
+    """Cosines by id, and whether the index seems to hold all that it should."""
+    # Replaced and archived memories are there too, and must not crowd out the current ones.
+    hidden = len(index.memories) - int(index.visible(query.now, past=query.past).sum())
+    limit = min(_NEAREST + hidden, _MOST_NEAREST)
+    if (reached := await mirror.reached(shelf, head)) is None:
+        raise Unavailable(_behind(mirror))
+    found = await mirror.call(lambda: mirror.index.nearest(shelf.label, vector.tolist(), limit))
+    expected = min(limit, len(index.memories) - len(index.unembedded))
+    known = {id_: c for id_, c in found.items() if id_ in index.memories and math.isfinite(c)}
+    return known, reached >= head.seq and len(found) >= expected
+
+
+async def _linked(
+    mirror: Mirror[GraphIndex],
+    shelf: UserStore,
+    head: Head,
+    index: Index,
+    query: Query,
+    wanted: list[str],
+) -> dict[str, int]:
+    """Hops by id. A path counts only if each relation on it is still remembered and true."""
+    paths = await mirror.call(lambda: mirror.index.paths(shelf.label, wanted, HUB))
+    direct = {id_ for path in paths if not path.via for id_ in path.ids}
+    lost = any(id_ not in direct for name in wanted for id_ in index.links.get(name))
+    if lost or (await mirror.reached(shelf, head) or 0) < head.seq:
+        raise Unavailable(_behind(mirror))
+    visible = index.visible(query.now, past=query.past)
+
+    def live(id_: str) -> bool:
+        return id_ in index.rows and bool(visible[index.rows[id_]])
+
+    hops: dict[str, int] = {}
+    for hop in range(3):
+        reached = (p.ids for p in paths if len(p.via) == hop and all(map(live, p.via)))
+        hops = dict.fromkeys(filter(live, set().union(*reached)), hop) | hops
+        if len(hops) > HUB:
+            break
+    return hops
+
+
+def _behind(mirror: Mirror[OutsideIndex]) -> str:
+    return f"The {mirror.name} index is behind the store."
+
+
+def _raise(outcomes: list[tuple[str, str | None]]) -> None:
+    if faults := [fault for _, fault in outcomes if fault]:
+        raise Unavailable(" ".join(faults))

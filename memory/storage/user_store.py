@@ -1,0 +1,175 @@
+"""One user's part of the LangGraph store. No other file spells a namespace."""
+
+import hashlib
+import secrets
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, Protocol, cast, runtime_checkable
+
+import msgspec
+from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
+
+from ..errors import BadInput, Erased
+from ..record import FORMAT
+from .locks import locked
+
+ROOT = "recollect"
+TEAM = "team"
+"""The label of the shelf that holds the playbooks."""
+
+Json = dict[str, Any]
+Writes = dict[tuple[str, str], Json | None]
+"""(section, key) to its new value, or to None to delete it."""
+
+_HEADS = (ROOT, "heads")
+_ERASED = (ROOT, "erased")
+_EVERYTHING = 2**31 - 1  # stores return ten rows by default, and page unreliably
+_LOGGED_CHANGES = 64
+
+
+@runtime_checkable
+class _TextStore(Protocol):
+    async def json_texts(self, namespace: tuple[str, ...]) -> dict[str, str]: ...
+
+
+class Head(msgspec.Struct, frozen=True):
+    """The one small row that tells a cached index whether it is fresh."""
+
+    user: str | None
+    epoch: str
+    """Random, and new after an erasure: work begun before it is refused."""
+    seq: int = 0
+    changes: tuple[str, ...] = ()
+    """The ids of the last memories changed, one for each step of `seq`."""
+    format: int = FORMAT
+
+    def changed_since(self, seq: int) -> Sequence[str] | None:
+        """None when the log does not reach back that far."""
+        behind = self.seq - seq
+        return (
+            self.changes[len(self.changes) - behind :] if 0 <= behind <= len(self.changes) else None
+        )
+
+
+def key_of(*parts: str, length: int = 16) -> str:
+    """A lower-case key of fixed length, which no backend reads as a pattern or a prefix."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:length]
+
+
+def label_of(user_id: str | None) -> str:
+    return TEAM if user_id is None else key_of(user_id, length=32)
+
+
+class UserStore:
+    """Reads take no lock. An empty value is a row on its way out, and is never returned.
+
+    Every call is its own `abatch`: `aget` and `aput` share a queue in which one user's bad value
+    fails other users' calls.
+    """
+
+    def __init__(self, store: BaseStore, user_id: str | None) -> None:
+        self.store, self.user_id, self.label = store, user_id, label_of(user_id)
+
+    def _namespace(self, section: str = "") -> tuple[str, ...]:
+        return (ROOT, self.label, *filter(None, section.split("/")))
+
+    async def heads(self, *labels: str) -> list[Head | None]:
+        items = await self.store.abatch([GetOp(_HEADS, label, False) for label in labels])
+        return [_head(item) if item else None for item in cast(list[Item | None], items)]
+
+    async def head(self) -> Head | None:
+        return (await self.heads(self.label))[0]
+
+    async def in_epoch(self, epoch: str) -> bool:
+        head = await self.head()
+        return head is not None and head.epoch == epoch
+
+    async def get(self, section: str, keys: Iterable[str]) -> dict[str, Json]:
+        ops = [GetOp(self._namespace(section), key, False) for key in set(keys)]
+        items = cast(list[Item | None], await self.store.abatch(ops)) if ops else []
+        return {item.key: item.value for item in items if item and item.value}
+
+    async def all(self, section: str) -> dict[str, Json]:
+        items = await _everything(self.store, self._namespace(section))
+        return {item.key: item.value for item in items if item.value}
+
+    async def memories(self) -> Mapping[str, Json | str]:
+        """Left as JSON text where the store offers that, which halves a cold search."""
+        if not isinstance(self.store, _TextStore):
+            return await self.all("memories")
+        texts = await self.store.json_texts(self._namespace("memories"))
+        return {key: text for key, text in texts.items() if text != "{}"}
+
+    @asynccontextmanager
+    async def locked(self, epoch: str | None = None) -> AsyncIterator["LockedUserStore"]:
+        """Take the user's lock. Never hold it across a model call."""
+        async with locked(self.store, self.label) as store:
+            shelf = LockedUserStore(store, self.user_id)
+            await shelf.begin(epoch)
+            yield shelf
+
+
+class LockedUserStore(UserStore):
+    """The only way to write."""
+
+    current: Head
+
+    async def begin(self, epoch: str | None) -> None:
+        self._stored = await self.head()
+        self.current = self._stored or Head(self.user_id, secrets.token_hex(8))
+        if epoch is not None and epoch != self.current.epoch:
+            raise Erased("This user was erased during the turn, so nothing of it was kept.")
+
+    async def write(self, writes: Writes) -> None:
+        """All or nothing, even without transactions.
+
+        A store runs a batch's puts as one statement, but its deletes as others. So a row is first
+        emptied, in the same statement as the rest of the change, and deleted afterwards.
+        """
+        ids = [key for section, key in writes if section == "memories"]
+        head = msgspec.structs.replace(
+            self.current,
+            seq=self.current.seq + len(ids),
+            changes=(*self.current.changes, *ids)[-_LOGGED_CHANGES:],
+        )
+        puts = [PutOp(self._namespace(s), key, value or {}) for (s, key), value in writes.items()]
+        deletes = [op._replace(value=None) for op in puts if not op.value]
+        if puts and head != self._stored:
+            puts.append(PutOp(_HEADS, self.label, msgspec.json.decode(msgspec.json.encode(head))))
+        for batch in filter(None, (puts, deletes)):
+            await self.store.abatch(batch)
+            self.current = self._stored = head
+
+    async def clear(self, section: str = "") -> None:
+        """Delete a section, or else the whole shelf. The head goes last, so this can be resumed."""
+        items = await _everything(self.store, self._namespace(section))
+        ops = [PutOp(item.namespace, item.key, None) for item in items]
+        for start in range(0, len(ops), 500):
+            await self.store.abatch(ops[start : start + 500])
+        if not section:
+            await self.store.abatch([PutOp(_HEADS, self.label, None)])
+
+
+async def users(store: BaseStore) -> list[str]:
+    heads = [_head(item) for item in await _everything(store, _HEADS)]
+    return sorted(head.user for head in heads if head.user is not None)
+
+
+async def erasures(store: BaseStore) -> dict[str, Json]:
+    """What `tidy` must check of each erased user, by label. It holds hashes only."""
+    return {item.key: item.value for item in await _everything(store, _ERASED)}
+
+
+async def note_erasure(store: BaseStore, label: str, note: Mapping[str, Any] | None) -> None:
+    await store.abatch([PutOp(_ERASED, label, {"format": FORMAT, **note} if note else None)])
+
+
+async def _everything(store: BaseStore, namespace: tuple[str, ...]) -> list[Item]:
+    found = await store.abatch([SearchOp(namespace, limit=_EVERYTHING, refresh_ttl=False)])
+    return cast(list[Item], found[0])
+
+
+def _head(item: Item) -> Head:
+    if item.value.get("format") != FORMAT:
+        raise BadInput("This database was written by a later version of Recollect. Upgrade.")
+    return msgspec.convert(item.value, Head)
