@@ -1,0 +1,3 @@
+from memory.kinds.kind import Kind
+
+RUN = Kind("run", "A run that the user has done, with its distance.")
