@@ -14,6 +14,13 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD = re.compile(
     rf"[{CJK}]|(?:(?<!\w)-(?=\d))?(?:[^\W_{CJK}]|(?<=\d)\.(?=\d))+[+#%]*|[$€£¥\U0001f300-\U0001faff]"
 )
+# Vowel signs and accents. They belong to their word, but Python's \w leaves them out.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+_LETTER = rf"(?:[^\W\d_{CJK}]|[{_MARKS}])"
+# A space counts only where it keeps two words or two numbers apart: "1 12", "1, 200".
+_IDLE_SPACE = re.compile(rf"(?!(?<={_LETTER}) {_LETTER}|(?<=\d) [.,-]?\d|(?<=\d[.,]) \d) ")
+_OTHER_WIDTH = re.compile("[\uff00-\uffef]+")
+_CLOSING = " .,;!?…。、।۔؟"
 
 
 def clean(text: str) -> str:
@@ -47,6 +54,27 @@ def words(text: str) -> list[str]:
 def fold(text: str) -> str:
     """Equal for texts that differ only in case, spacing or punctuation."""
     return "".join(words(text))
+
+
+def same_text(text: str) -> str:
+    """A key that is equal only for texts that differ in case, spacing or closing punctuation.
+
+    Every other sign counts: "A" is not "A-". Full-width forms and the curly apostrophe are other
+    ways to type the same character. NFKC is kept to the first, since it would also make x² x2.
+    """
+    text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    text = unicodedata.normalize("NFC", text.lower()).replace("’", "'")
+    return _IDLE_SPACE.sub("", " ".join(text.split())).rstrip(_CLOSING)
+
+
+def field_name(name: str) -> str:
+    """How a profile field is stored: "Home town" as home_town, and 城市 as it is."""
+    return re.sub(rf"(?<=[{CJK}])_(?=[{CJK}])", "", "_".join(words(name)))[:64]
+
+
+def same_field(stored: str, new: str) -> bool:
+    """Format 1 stored 城市 as 城_市, and left vowel signs out. Those names still match."""
+    return fold(stored) in {fold(new), re.sub(f"[{_MARKS}]", "", fold(new))}
 
 
 def count_tokens(text: str) -> int:
