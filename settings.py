@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import AliasChoices, Field, Json, NonNegativeInt, PositiveFloat, PositiveInt
 
-from memory.options import HttpUrl, Key, MemoryLimits, MemorySettings
+from memory import HttpUrl, Key, MemoryLimits, MemorySettings
 
 
 class Limits(MemoryLimits):

@@ -24,9 +24,7 @@ from typing import Any
 from errors import BadInput, RecollectError, Unavailable
 from evals.recall import LIMIT, EmbedOnce, User, read, share_found
 from graph.agent import Agent, open_agent
-from memory.admin.importing import import_lines
 from memory.recall.embedders import open_embedder
-from memory.recall.search import search
 from settings import Settings, load_settings
 
 _DEFAULT = {
@@ -63,11 +61,11 @@ def _line(memory: dict[str, Any]) -> str:
 
 
 async def _ask(row: _Row, user_id: str, text: str, state: str) -> list[tuple[str, str]]:
-    system, shelf = row.agent.parts.system, row.agent.memory(user_id).shelf
+    searcher, store = row.agent.engine.searcher, row.agent.memory(user_id).store
     if state == "cold":
-        system.cache._cached.clear()  # as in a replica that has not seen the user
+        searcher.cache._cached.clear()  # as in a replica that has not seen the user
     started = time.perf_counter()
-    found = await search(system, shelf, text, limit=LIMIT)
+    found = await searcher.search(store, text, limit=LIMIT)
     row.seconds[state].append(time.perf_counter() - started)
     if found.warnings:  # what was measured is then the fallback
         raise Unavailable(f"{row.name}: {found.warnings[0]}")
@@ -80,8 +78,8 @@ async def _measure(rows: list[_Row], user_id: str, user: User) -> None:
         covers[memory["text"].strip(), memory.get("thread", "")] += memory["covers"]
     for row in rows:
         lines, agent = map(_line, user["memories"]), row.agent
-        await import_lines(agent.parts.system, agent.backend.store, lines, user_id=user_id)
-        await agent.parts.system.external.level(agent.memory(user_id).shelf)
+        await agent.engine.import_lines(lines, user_id=user_id)
+        await agent.engine.searcher.external.level(agent.memory(user_id).store)
     for number, question in enumerate(q for q in user["questions"] if q["evidence"]):
         await _ask(rows[0], user_id, question["text"], "untimed")  # this one pays for the embedding
         # In turn and shuffled, so that neither a busy moment nor a place in line favours any.
@@ -100,7 +98,7 @@ async def report(users: list[User], backends: list[str], settings: Settings) -> 
             own = {"data_dir": stack.enter_context(TemporaryDirectory()), "model": None}
             values = {**dict(settings), **_DEFAULT, **own, **chosen}
             agent = await stack.enter_async_context(open_agent(Settings(**values)))
-            agent.parts.system.embedder = shared
+            agent.engine.searcher.embedder = shared
             rows.append(_Row(name, agent))
         for user in users:
             user_id = f"eval-{uuid.uuid4().hex}"

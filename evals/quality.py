@@ -17,7 +17,6 @@ from pydantic import SecretStr
 from errors import BadInput, RecollectError, describe
 from graph.agent import Agent, open_agent
 from memory.record import Memory
-from memory.writing.queue import pending
 from settings import Settings, load_settings
 
 SCENARIOS = sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))
@@ -94,7 +93,7 @@ async def play(agent: Agent, scenario: Scenario, meter: Meter) -> tuple[str, lis
     except RecollectError as error:
         return "error", [describe(error)]
     # Otherwise a model that never answers would pass every scenario that expects an absence.
-    if unwritten := await pending(agent.memory(user)):
+    if unwritten := await agent.memory(user).queue.pending():
         return "error", [unwritten[0].error]
     memories = await agent.memory(user).list(status="all")
     if reasons := misses(scenario, memories):

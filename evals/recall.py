@@ -23,7 +23,6 @@ from pydantic import SecretStr
 
 from errors import BadInput, RecollectError, describe
 from graph.agent import open_agent
-from memory.admin.importing import import_lines
 from memory.recall.embedders import Embedder, Vectors
 from memory.recall.scoring import WEIGHTS
 from settings import Settings, load_settings
@@ -131,16 +130,16 @@ async def measure(users: list[User], settings: Settings, ablate: bool) -> dict[s
     trials = [("Recollect", {}, 0), ("Above the floor", {}, floor)]
     trials += [(signal, {signal: 0}, 0) for signal in WEIGHTS if ablate]
     async with open_agent(settings) as agent:
-        system = agent.parts.system
-        embedder = EmbedOnce(system.embedder) if system.embedder else None
-        system.embedder = embedder
+        searcher = agent.engine.searcher
+        embedder = EmbedOnce(searcher.embedder) if searcher.embedder else None
+        searcher.embedder = embedder
         for number, user in enumerate(users):
             lines = [json.dumps(memory | {"user": None}) for memory in user["memories"]]
             # First, so that a broken embedder stops the run.
             if embedder:
                 for field in _STORE_FIELDS:
                     shares[field] += await _store_search(user, field, embedder)
-            await import_lines(system, agent.backend.store, lines, user_id=str(number))
+            await agent.engine.import_lines(lines, user_id=str(number))
             memory = agent.memory(str(number))
             covers: dict[tuple[str, str], list[str]] = defaultdict(list)
             for line in user["memories"]:

@@ -3,9 +3,9 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
@@ -15,18 +15,18 @@ from langchain_core.runnables import RunnableConfig
 from errors import BadInput, Erased
 from graph.build import build
 from graph.inputs import Content, checked_content, checked_fields
-from graph.parts import Parts, assemble
-from graph.profile import Profile
-from graph.threads import Threads
-from memory.admin import erasure, upkeep
-from memory.admin.playbooks import Playbooks
-from memory.backends.backend import Backend
-from memory.backends.registry import open_backend
-from memory.language.text import checked_id
-from memory.storage.locks import local_lock
-from memory.storage.user_store import UserStore, key_of
-from memory.system import Clock, local_time
-from memory.user import UserMemory
+from graph.models import chat_model
+from graph.profile import Profile, load_profile
+from memory import (
+    Clock,
+    MemoryEngine,
+    Playbooks,
+    Report,
+    Threads,
+    UserMemory,
+    checked_id,
+    local_time,
+)
 from nodes.turn import reply_so_far
 from settings import Settings, load_settings
 from state.agent_state import AgentState
@@ -47,10 +47,32 @@ class Turn:
 
 
 class Agent:
-    def __init__(self, parts: Parts, backend: Backend) -> None:
-        self.parts, self.backend = parts, backend
-        self.graph = build(parts).compile(backend.saver, store=backend.store, name="agent")
-        self.playbooks = Playbooks(parts.system, backend.store)
+    """Making one opens no connection: `open_agent` makes one and connects it."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        model: BaseChatModel | None = None,
+        memory_model: BaseChatModel | None = None,
+        profile: Profile | None = None,
+        clock: Clock = local_time,
+    ) -> None:
+        self.settings = settings
+        self.profile = profile or load_profile(settings.profile)
+        self.model = model or chat_model(settings.model, settings)
+        memory_model = memory_model or chat_model(settings.memory_model, settings) or self.model
+        self.engine = MemoryEngine(
+            settings, model=memory_model, kinds=self.profile.kinds, clock=clock
+        )
+        self.builder = build(self.engine, self.profile, self.model, settings)
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Self]:
+        async with self.engine.connected(self.settings) as engine:
+            self.graph = self.builder.compile(engine.checkpointer, store=engine.store, name="agent")
+            await self.profile.seed(engine.playbooks)
+            yield self
 
     async def chat(
         self,
@@ -65,57 +87,58 @@ class Agent:
         callbacks: Sequence[BaseCallbackHandler] = (),
     ) -> Turn:
         """Run one turn, in a new thread if none is named. Turns on one thread run in order."""
-        shelf = self.memory(user_id).shelf
+        memory = self.memory(user_id)
         thread = checked_id(uuid.uuid4().hex[:12] if thread_id is None else thread_id, "thread id")
         if not isinstance(remember, bool):
             raise BadInput("`remember` must be True or False.")
         context = ThreadContext(user_id, checked_id(channel, "channel"), remember, thread)
-        said = HumanMessage(checked_content(message), id=(said_id := uuid.uuid4().hex))
-        given = {**checked_fields(self.parts.profile, fields), "messages": [said]}
-        # Checkpoints are scoped to the user, so another user's thread id opens an empty thread.
-        scoped = f"{shelf.label}-{key_of(thread)}"
+        message_id = uuid.uuid4().hex
+        given = checked_fields(self.profile, fields)
+        given["messages"] = [HumanMessage(checked_content(message), id=message_id)]
+        checkpoint_id = memory.threads.checkpoint_id(thread)
         config: RunnableConfig = {
-            "configurable": {"thread_id": scoped},
+            "configurable": {"thread_id": checkpoint_id},
             "callbacks": list(callbacks),
-            "recursion_limit": 2 * self.parts.system.limits.tool_rounds + 50,
+            "recursion_limit": 2 * self.settings.tool_rounds + 50,
         }
         state: dict[str, Any] = {}
-        async with _in_order(shelf, scoped):
-            self.parts.system.in_flight.add(said_id)
-            try:
+        async with memory.threads.in_order(thread):
+            with memory.queue.in_flight(message_id):
                 try:
                     await self._run(given, config, context, state, on_token)
                 except Erased:  # the checkpoint is one that an erasure has yet to reach
-                    await self.backend.saver.adelete_thread(scoped)
+                    await self.engine.checkpointer.adelete_thread(checkpoint_id)
                     state.clear()
                     await self._run(given, config, context, state, on_token)
-            finally:
-                self.parts.system.in_flight.discard(said_id)
-                await asyncio.shield(self._drop_if_erased(shelf, thread, scoped, state))
+                finally:
+                    if epoch := state.get("epoch"):
+                        await asyncio.shield(memory.threads.drop_if_removed(thread, epoch))
         return Turn(
             reply_so_far(cast(AgentState, state)),
             thread,
             state["recalled"],
             state["remembered"],
             list(dict.fromkeys(state["warnings"])),
-            {name: state[name] for name in self.parts.profile.fields if name in state},
+            {name: state[name] for name in self.profile.fields if name in state},
         )
 
     def memory(self, user_id: str) -> UserMemory:
-        return UserMemory(self.parts.system, self.backend.store, user_id)
+        return self.engine.user(user_id)
 
     def threads(self, user_id: str) -> Threads:
-        return Threads(self.backend, user_id)
+        return self.memory(user_id).threads
+
+    @property
+    def playbooks(self) -> Playbooks:
+        return self.engine.playbooks
 
     async def erase(self, user_id: str) -> None:
         """Remove a user altogether: memories, history, pending work, threads, indexes, caches."""
-        await erasure.erase(self.parts.system, self.backend, checked_id(user_id, "user id"))
+        await self.engine.erase(user_id)
 
-    async def tidy(self, *, dry_run: bool = False) -> upkeep.Report:
+    async def tidy(self, *, dry_run: bool = False) -> Report:
         """Finish pending work, age memories and prune checkpoints, for all users."""
-        return await upkeep.tidy(
-            self.parts.system, self.backend, self.parts.extractor, dry_run=dry_run
-        )
+        return await self.engine.tidy(dry_run=dry_run)
 
     async def _run(
         self,
@@ -144,29 +167,6 @@ class Agent:
                     on_token(("" if speaking in {None, step} else "\n\n") + chunk.text)
                     speaking = step
 
-    async def _drop_if_erased(
-        self, shelf: UserStore, thread: str, scoped: str, state: dict[str, Any]
-    ) -> None:
-        """The checkpoint is saved last of all, so it can land after its thread or user has gone."""
-        with suppress(Exception):  # if the database is away, `tidy` sweeps after each erasure
-            if state.get("epoch") and not (
-                await shelf.in_epoch(state["epoch"])
-                and await shelf.get("threads", [key_of(thread)])
-            ):
-                await self.backend.saver.adelete_thread(scoped)
-                await self.backend.scrub()
-
-
-@asynccontextmanager
-async def _in_order(shelf: UserStore, scoped: str) -> AsyncIterator[None]:
-    """Wait for the thread's earlier turns, and do not outwait an erasure."""
-    lock = local_lock(scoped)
-    before = asyncio.ensure_future(shelf.head()) if lock.locked() else None
-    async with lock:
-        if before and (head := await before) and not await shelf.in_epoch(head.epoch):
-            raise Erased("This user was erased while the message waited its turn.")
-        yield
-
 
 @asynccontextmanager
 async def open_agent(
@@ -179,8 +179,6 @@ async def open_agent(
 ) -> AsyncIterator[Agent]:
     """Whatever is not given comes from the settings, and they from the environment."""
     settings = settings or load_settings()
-    parts = assemble(settings, model=model, memory_model=memory_model, profile=profile, clock=clock)
-    async with aclosing(parts.system), open_backend(settings) as backend:
-        agent = Agent(parts, backend)
-        await parts.profile.seed(agent.playbooks)
+    agent = Agent(settings, model=model, memory_model=memory_model, profile=profile, clock=clock)
+    async with agent.connected():
         yield agent

@@ -3,9 +3,12 @@
 from functools import partial
 from typing import Any
 
+from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, START, StateGraph
 
-from graph.parts import Parts
+from graph.profile import Profile
+from memory import MemoryEngine
+from nodes.catch_up import catch_up
 from nodes.log_turn import log_turn
 from nodes.respond import after_respond, respond
 from nodes.retrieve_memory import retrieve_memory
@@ -15,13 +18,15 @@ from nodes.tools import tools
 from nodes.turn import begin
 from nodes.window import overflow
 from nodes.write_memory import write_memory
+from settings import Limits
 from state.agent_state import AgentState, TurnInput
 from state.context import Context
 
 
-def build(parts: Parts) -> StateGraph[Any, Context, Any, Any]:
+def build(
+    engine: MemoryEngine, profile: Profile, model: BaseChatModel | None, limits: Limits
+) -> StateGraph[Any, Context, Any, Any]:
     """Uncompiled: Studio compiles it bare, and `open_agent` with the opened database."""
-    system, profile, limits = parts.system, parts.profile, parts.system.limits
     graph: StateGraph[Any, Context, Any, Any] = StateGraph(
         profile.extend(AgentState), Context, input_schema=profile.extend(TurnInput)
     )
@@ -34,26 +39,29 @@ def build(parts: Parts) -> StateGraph[Any, Context, Any, Any]:
             return "write_memory"
         return "summarize" if overflow(state["messages"], limits) else END
 
-    node(retrieve_memory, system=system)
-    node(log_turn, system=system)
+    node(retrieve_memory, engine=engine)
+    node(log_turn, engine=engine)
     node(
         respond,
-        system=system,
-        model=parts.model,
+        engine=engine,
+        model=model,
+        limits=limits,
         persona=profile.persona,
         tools=profile.tools,
         fields=list(profile.fields),
     )
-    node(tools, system=system, offered=profile.tools, fields=profile.fields)
-    node(should_remember, system=system, extractor=parts.extractor)
-    node(write_memory, system=system)
-    node(summarize, model=parts.memory_model, limits=limits)
+    node(tools, engine=engine, limits=limits, offered=profile.tools, fields=profile.fields)
+    node(catch_up, engine=engine)
+    node(should_remember, engine=engine)
+    node(write_memory, engine=engine)
+    node(summarize, model=engine.model, limits=limits)
 
     graph.add_conditional_edges(START, begin, ["retrieve_memory", "log_turn"])
     graph.add_edge("retrieve_memory", "respond")
     graph.add_edge("log_turn", "respond")
-    graph.add_conditional_edges("respond", after_respond, ["tools", "should_remember"])
+    graph.add_conditional_edges("respond", after_respond, ["tools", "catch_up"])
     graph.add_edge("tools", "respond")
+    graph.add_edge("catch_up", "should_remember")
     graph.add_conditional_edges("should_remember", what_is_due, ["write_memory", "summarize", END])
     graph.add_conditional_edges("write_memory", what_is_due, ["summarize", END])
     graph.add_edge("summarize", END)

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from errors import BadInput
 from graph.profile import Profile
-from memory.language.text import MAX_MESSAGE, checked, clean
+from memory import MAX_MESSAGE, checked, clean
 
 Content = str | list[str | dict[str, Any]]
 """Text, or a list of content blocks such as {"type": "text", "text": "…"}."""

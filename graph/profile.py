@@ -12,9 +12,7 @@ from typing import Any, NotRequired, get_args, get_origin, get_type_hints
 from langchain_core.tools import BaseTool
 
 from errors import BadInput, describe
-from memory.admin.playbooks import Playbooks
-from memory.kinds.builtin import KINDS
-from memory.kinds.kind import Kind
+from memory import KINDS, Kind, Playbooks
 from nodes.tools import Reducers
 from state.agent_state import AgentState
 
@@ -54,7 +52,7 @@ class Profile:
         return new_class(schema.__name__, (schema, self.state)) if self.state else schema
 
     async def seed(self, playbooks: Playbooks) -> None:
-        """Only an empty shelf is filled, so that a restart never undoes an operator's edits."""
+        """Only a database with none gets them, so a restart never undoes an operator's edits."""
         if self.playbooks and not await playbooks.all():
             await playbooks.load(await asyncio.to_thread(self.playbooks.read_bytes))
 

@@ -7,25 +7,21 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from graph.build import build
-from graph.parts import assemble
-from memory.admin.playbooks import Playbooks
-from memory.backends.registry import open_backend
+from graph.agent import Agent
+from memory import MemoryEngine
 from settings import load_settings
 
-_settings = load_settings()
-_parts = assemble(_settings)
-agent = build(_parts).compile(name="agent")
+_agent = Agent(load_settings())
+agent = _agent.builder.compile(name="agent")
 
 
 @asynccontextmanager
 async def store() -> AsyncIterator[BaseStore]:
-    async with open_backend(_settings) as backend:
-        await _parts.profile.seed(Playbooks(_parts.system, backend.store))
-        yield backend.store
+    async with _agent.connected():
+        yield _agent.engine.store
 
 
 @asynccontextmanager
 async def checkpointer() -> AsyncIterator[BaseCheckpointSaver[Any]]:
-    async with open_backend(_settings) as backend:
-        yield backend.saver
+    async with MemoryEngine().connected(_agent.settings) as engine:
+        yield engine.checkpointer

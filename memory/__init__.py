@@ -1,0 +1,36 @@
+"""The memory engine's one door. Code outside this folder imports from here, and no deeper."""
+
+from .admin.diagnosis import check_database, check_embedder, check_extractor, check_indexes
+from .admin.importing import Imported
+from .admin.playbooks import Playbooks
+from .admin.tidy import Report
+from .engine import MemoryEngine, open_memory
+from .errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, Unavailable
+from .kinds.builtin import KINDS
+from .kinds.kind import Kind
+from .language.secrets import redact
+from .language.terms import terms
+from .language.text import (
+    CJK,
+    MAX_MESSAGE,
+    checked,
+    checked_id,
+    clean,
+    clip,
+    count_tokens,
+    fold,
+    words,
+)
+from .options import HttpUrl, Key, MemoryLimits, MemorySettings
+from .proposals import Forget, Proposal, Proposals
+from .recall.hit import Hit
+from .recall.prompt_block import Recall, as_data, shown
+from .record import Memory
+from .storage.pending import PendingMessage
+from .storage.threads import Threads
+from .storage.user_store import ROOT, Json, label_of
+from .system import Clock, local_time
+from .user import UserMemory
+from .writing.gate import worth_a_call
+from .writing.origin import Origin
+from .writing.queue import Outcome

@@ -20,6 +20,10 @@ class NotFound(RecollectError, LookupError):
     """This user has no such memory or thread."""
 
 
+class NotAllowed(RecollectError):
+    """Only an operator may do that."""
+
+
 class Unavailable(RecollectError):
     """A model, database or index did not do its job."""
 

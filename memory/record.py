@@ -1,6 +1,8 @@
 """One memory, and the JSON that the store keeps for it."""
 
+import logging
 from base64 import b64encode
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -11,6 +13,9 @@ MAX_TEXT = 10_000
 
 Status = Literal["current", "held", "replaced", "archived"]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+log = logging.getLogger("recollect.memory")
 
 
 class Event(msgspec.Struct, frozen=True, gc=False):
@@ -81,6 +86,9 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     def expired(self, now: datetime) -> bool:
         return self.valid_until is not None and self.valid_until <= now
 
+    def status_at(self, now: datetime) -> str:
+        return "expired" if self.expired(now) else self.status
+
     def changed(self, event: Event | None = None, **fields: Any) -> "Memory":
         """A copy with other values, and the event that explains them."""
         events = (*self.events, event) if event else self.events
@@ -128,3 +136,15 @@ def decode(value: dict[str, Any] | str) -> Entry:
         return Entry(read(value, type=Memory), envelope.vector, envelope.embedder)
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
+
+
+def readable(rows: Mapping[str, dict[str, Any] | str]) -> Iterator[Entry]:
+    """A record spoilt by an edit straight to the store must not take the others with it."""
+    for key, value in rows.items():
+        try:
+            entry = decode(value)
+            if entry.memory.id != key:
+                raise ValueError("its id is not its key")
+            yield entry
+        except ValueError as error:
+            log.warning("Skipped the stored memory %s: %s", key, error)

@@ -1,65 +1,66 @@
-"""One user's long-term memory: what the CLI, the web routes, tools and nodes all go through."""
+"""One user's long-term memory: what the nodes, tools, CLI and web routes all go through."""
 
 import builtins
-import dataclasses
 import logging
 import uuid
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
-from langgraph.store.base import BaseStore
-
+from .backends.backend import Backend
 from .errors import BadInput
-from .language.text import MAX_MESSAGE, checked, checked_id, fold
-from .proposals import Proposal, Relation
+from .language.text import MAX_MESSAGE, checked, checked_id
+from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
-from .recall.index import Index
-from .recall.search import search
+from .recall.prompt_block import Recall
 from .record import Event, Memory
 from .storage.pending import PendingMessage
+from .storage.threads import Threads
+from .storage.usage import with_last_use
 from .storage.user_store import UserStore
-from .system import MemorySystem
-from .writing.checks import check_text, review_reason, to_memory
+from .writing import editing
+from .writing.checks import check_text
 from .writing.commit import drafting
 from .writing.evidence import Evidence
+from .writing.origin import Origin
+from .writing.queue import WriteQueue
 from .writing.reconcile import Change, Draft
+from .writing.writer import Writer
 
 STATUSES = ("current", "held", "replaced", "archived", "expired", "all")
 
 log = logging.getLogger("recollect.memory")
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Where a repository's writes come from."""
-
-    epoch: str | None = None
-    """If given, writes are refused once the user has been erased."""
-    said: PendingMessage | None = None
-    source: str = "manual"
-    remember: bool = True
-    """If false, writes are discarded."""
-    changes: list[Change] = dataclasses.field(default_factory=list)
-    """Collects what was written, for the turn to show."""
-
-
 class UserMemory:
-    """No method can reach another user's data."""
+    """Get one from `MemoryEngine.user`. No method can reach another user's data."""
 
     def __init__(
-        self, system: MemorySystem, store: BaseStore, user_id: str, origin: Origin | None = None
+        self, writer: Writer, backend: Backend, user_id: str, origin: Origin | None = None
     ) -> None:
-        self.system, self.user_id, self.origin = system, user_id, origin or Origin()
-        self.shelf = UserStore(store, checked_id(user_id, "user id"))
+        self._writer, self._searcher, self._backend = writer, writer.searcher, backend
+        self.user_id, self.origin = checked_id(user_id, "user id"), origin or Origin()
+        self.kinds = writer.checks.kinds
+        self.store = UserStore(backend.store, user_id, self.origin.epoch)
+        self.label = self.store.label
+        """A hash of the user id, which is safe to log."""
+        self.threads = Threads(self.store, backend)
+        self.queue = WriteQueue(writer, self.store)
+
+    def acting_for(self, origin: Origin) -> "UserMemory":
+        """The same memory, as one turn or one tool writes to it."""
+        return UserMemory(self._writer, self._backend, self.user_id, origin)
+
+    async def recall(self, text: str, *, previous: str = "") -> Recall:
+        """What a model should be told before it answers `text`. `previous` is the last message."""
+        return await self._searcher.recall(self.store, text, previous=previous)
 
     async def search(self, query: str, *, limit: int = 10) -> builtins.list[Hit]:
         """The best `limit` memories and playbooks, best first, with no relevance floor."""
         if limit < 1:
             raise BadInput("The limit must be at least 1.")
         query = checked(query, "query", MAX_MESSAGE)
-        found = await search(self.system, self.shelf, query, limit=limit)
+        found = await self._searcher.search(self.store, query, limit=limit)
         for warning in found.warnings:
             log.warning("%s", warning)
         return found.hits
@@ -70,33 +71,25 @@ class UserMemory:
         """Oldest first. The kind "procedure" lists the team's playbooks."""
         if status not in STATUSES:
             raise BadInput(f"Unknown status {status[:40]!r}. Choose from {', '.join(STATUSES)}.")
-        shelf = UserStore(self.shelf.store, None) if kind == "procedure" else self.shelf
-        now, memories = self.system.clock(), (await self._index(shelf)).memories.values()
+        index = await self._searcher.index(self.store.team if kind == "procedure" else self.store)
+        now = self._searcher.clock()
         chosen = [
             memory
-            for memory in memories
-            if kind in {None, memory.kind}
-            and status in {"all", "expired" if memory.expired(now) else memory.status}
+            for memory in index.memories.values()
+            if kind in {None, memory.kind} and status in {"all", memory.status_at(now)}
         ]
         if kind and not chosen:
-            self._check_kind(kind)
+            self._writer.checks.check_kind(kind)
         chosen.sort(key=lambda memory: (memory.said_at, memory.stored_at, memory.id))
-        return _with_use(chosen, await self.shelf.all("used"))
+        return await with_last_use(self.store, chosen)
 
     async def get(self, id_: str) -> Memory:
-        memory = Draft(await self._index(self.shelf), self.system.clock()).get(id_)
-        return _with_use([memory], await self.shelf.get("used", [id_]))[0]
+        [memory] = await with_last_use(self.store, [(await self._view()).get(id_)])
+        return memory
 
     async def history(self, id_: str) -> builtins.list[tuple[Event, Memory]]:
         """All that happened to a memory and its other versions, in order, as each then read."""
-        draft = Draft(await self._index(self.shelf), self.system.clock())
-        versions = draft.ancestry(draft.successor(draft.get(id_)))
-        steps = []
-        for memory in versions:
-            for event in reversed(memory.events):
-                steps.append((event, memory))
-                memory = memory.changed(text=event.was or memory.text)
-        return sorted(reversed(steps), key=lambda step: step[0].at)
+        return editing.history(await self._view(), id_)
 
     async def add(
         self,
@@ -117,11 +110,8 @@ class UserMemory:
 
         Pass `review=True` for words that an end user chose, so that doubtful ones are held.
         """
-        self._check_kind(kind)
-        if bool(self.system.kinds[kind].fields) != bool(field):
-            raise BadInput(f"A {kind} memory {'has no' if field else 'needs a'} field.")
-        if not 0 <= importance <= 1:
-            raise BadInput("The importance must be between 0 and 1.")
+        checks, origin = self._writer.checks, self.origin
+        checks.check_arguments(kind, field, importance)
         proposal = Proposal(
             text=check_text(text),
             kind=kind,
@@ -134,98 +124,81 @@ class UserMemory:
             relations=[Relation(subject=s, relation=r, object=o) for s, r, o in relations],
             replaces=[*replaces],
         )
-        said = self.origin.said or PendingMessage(
-            text="", thread="", message="", at=self.system.clock()
+        message = origin.message or PendingMessage(
+            text="", thread="", message="", at=checks.clock()
         )
-        memory = to_memory(self.system, proposal, Evidence(said), self.origin.source, review=review)
-        if not self.origin.said:  # with no message behind it, each call is a new statement
+        memory = checks.to_memory(proposal, Evidence(message), origin.source, review=review)
+        if not origin.message:  # with no message behind it, each call is a new statement
             memory = memory.changed(id=uuid.uuid4().hex[:16])
-        async with self.drafting([memory.text]) as draft:
+        async with self._drafting([memory.text]) as draft:
             return draft.get(draft.admit(memory)["id"])
+
+    async def propose(self, proposals: Proposals, shown: Collection[str]) -> builtins.list[Change]:
+        """Check and write what a model proposes in a tool call. It has seen the `shown` ids."""
+        origin = self.origin
+        if not (origin.remember and origin.message):
+            raise BadInput("Memory is switched off for this turn.")
+        changes = await self._writer.apply(
+            self.store, origin.message, proposals, shown, source=origin.source
+        )
+        origin.changes.extend(change for change in changes if change["action"] != "refused")
+        return changes
 
     async def edit(
         self, id_: str, text: str | None = None, *, pinned: bool | None = None, review: bool = False
     ) -> Memory:
         """Correct a memory's text, or pin it. Its id stays, and its history keeps the old text."""
         text = None if text is None else check_text(text)
-        async with self.drafting(filter(None, [text])) as draft:
+        async with self._drafting([text] if text else []) as draft:
             memory = draft.get(id_)
-            if pinned is not None and pinned != memory.pinned:
-                event = Event(draft.now, "pinned" if pinned else "unpinned", "manual")
-                until = None if pinned else memory.valid_until
-                memory = draft.put(memory.changed(event, pinned=pinned, valid_until=until))
-            if text is None or text == memory.text:
-                return memory
-            edited = _reworded(memory, text, draft.now)
-            if review and (why := review_reason(self.system, text)):
-                if memory.status != "held":  # it stands, unchanged, until its rival is approved
-                    rival = {"id": uuid.uuid4().hex[:16], "replaces": (id_,), "replaced_by": None}
-                    edited = edited.changed(None, events=edited.events[-1:], **rival)
-                edited = edited.changed(status="held", held_because=why)
-            return draft.put(edited)
+            if pinned is not None:
+                memory = editing.pin(draft, memory, pinned)
+            if text is not None:
+                held_because = self._writer.checks.review_reason(text) if review else ""
+                memory = editing.reword(draft, memory, text, held_because)
+            return memory
 
     async def forget(self, id_: str) -> None:
         """Remove a memory with its history. The thread's own transcript remains."""
-        async with self.drafting() as draft:
+        async with self._drafting() as draft:
             draft.forget(id_)
 
-    async def restore(self, id_: str) -> Memory:
-        """Make a replaced, archived or expired memory current again."""
-        async with self.drafting() as draft:
+    async def restore(self, id_: str, *, review: bool = False) -> Memory:
+        """Make a replaced, archived or expired memory current again.
+
+        With `review`, an end user is asking, so a claim of privilege raises NotAllowed.
+        """
+        async with self._drafting() as draft:
+            if review:
+                self._writer.checks.check_needs_no_operator(draft.get(id_))
             return draft.restore(id_)
 
-    async def approve(self, id_: str) -> Memory:
-        async with self.drafting() as draft:
+    async def approve(self, id_: str, *, review: bool = False) -> Memory:
+        """Let a held memory be recalled. `review` is as for `restore`."""
+        async with self._drafting() as draft:
+            if review:
+                self._writer.checks.check_needs_no_operator(draft.get(id_))
             return draft.approve(id_)
 
     async def reject(self, id_: str) -> None:
-        async with self.drafting() as draft:
+        async with self._drafting() as draft:
             draft.forget(draft.held(id_).id)
 
+    def check_field_name(self, field: str | None) -> None:
+        """Refuse an end user's field name that claims a privilege: it would reach the prompt."""
+        self._writer.checks.check_field_name(field or "")
+
+    async def _view(self) -> Draft:
+        """A draft that is never committed."""
+        return Draft(await self._searcher.index(self.store), self._searcher.clock())
+
     @asynccontextmanager
-    async def drafting(
-        self, texts: Iterable[str] = (), *, settles: str | None = None
-    ) -> AsyncIterator[Draft]:
-        """For the rest of `memory/`: one atomic change, in which `texts` are the new texts."""
+    async def _drafting(self, texts: Iterable[str] = ()) -> AsyncIterator[Draft]:
+        """One atomic change, in which `texts` are the new texts. A private turn's is dropped."""
         if not self.origin.remember:
-            yield Draft(await self._index(self.shelf), self.system.clock())
+            yield await self._view()
             return
-        vectors = await self.system.vectors(texts)
-        async with drafting(
-            self.system, self.shelf, vectors=vectors, epoch=self.origin.epoch, settles=settles
-        ) as draft:
+        vectors = await self._searcher.vectors(texts)
+        async with drafting(self._searcher, self.store, vectors=vectors) as draft:
             yield draft
         self.origin.changes.extend(draft.report)
-
-    async def _index(self, shelf: UserStore) -> Index:
-        return await self.system.cache.index(shelf, await shelf.head())
-
-    def _check_kind(self, kind: str) -> None:
-        if kind not in self.system.kinds:
-            raise BadInput(
-                f"Unknown kind {kind[:40]!r}. Choose from {', '.join(self.system.kinds)}."
-            )
-
-
-def _with_use(memories: list[Memory], used: dict[str, dict[str, str]]) -> list[Memory]:
-    """Use is kept beside the record, so that recording it never invalidates an index."""
-    return [
-        m.changed(last_used_at=datetime.fromisoformat(used[m.id]["at"])) if m.id in used else m
-        for m in memories
-    ]
-
-
-def _reworded(memory: Memory, text: str, now: datetime) -> Memory:
-    def still_named(name: str) -> bool:
-        return fold(name) in fold(text) or fold(name) not in fold(memory.text)
-
-    return memory.changed(
-        Event(now, "edited", "manual", was=memory.text),
-        text=text,
-        entities=tuple(filter(still_named, memory.entities)),
-        relations=tuple(
-            (s, r, o)
-            for s, r, o in memory.relations
-            if still_named(o) and (s == "user" or still_named(s))
-        ),
-    )

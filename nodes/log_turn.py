@@ -5,30 +5,28 @@ import logging
 from langgraph.runtime import Runtime
 
 from errors import Erased, describe
-from memory.language.text import clean
-from memory.storage.threads import log_message
-from memory.system import MemorySystem
-from nodes.turn import said_now, user_memory
+from memory import MemoryEngine, clean, worth_a_call
+from nodes.turn import current_message, user_memory
 from state.agent_state import AgentState, Update
 from state.context import Context, checkpoint_thread, resolve
 
 log = logging.getLogger("recollect.turn")
 
 
-async def log_turn(state: AgentState, runtime: Runtime[Context], *, system: MemorySystem) -> Update:
-    context, shelf = resolve(runtime), user_memory(state, runtime, system).shelf
+async def log_turn(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
+    # The state's epoch is still the last turn's, so an erased user's thread cannot go on.
+    context, memory = resolve(runtime), user_memory(state, runtime, engine)
+    message = current_message(state, runtime, engine.clock())
     try:
-        epoch = await log_message(
-            shelf,
-            said_now(state, runtime, system.clock()),
+        epoch = await memory.threads.log_message(
+            message,
             checkpoints=checkpoint_thread(runtime),
             channel=clean(context.channel),
-            remember=context.remember,
-            epoch=state.get("epoch"),  # the last turn's: an erased user's thread must not go on
+            queue=context.remember and worth_a_call(message.text, asked=message.asked),
         )
     except Erased:
         raise Erased("This thread's user was erased. Begin a new thread.") from None
-    except Exception as error:  # the reply goes ahead, and should_remember tries again
+    except Exception as error:  # the reply goes ahead, and catch_up tries again
         log.warning("The message could not be logged yet. %s", describe(error))
         epoch = None
-    return {"owner": shelf.label, "epoch": epoch}
+    return {"owner": memory.label, "epoch": epoch}

@@ -12,12 +12,10 @@ from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 
 from errors import Erased, describe, model_failure
-from memory.language.text import CJK, clean
-from memory.recall.prompt_block import as_data
-from memory.storage.threads import log_reply
-from memory.system import MemorySystem
+from memory import CJK, MemoryEngine, as_data, clean
 from nodes.turn import reply_so_far, user_memory
 from nodes.window import tool_calls, turns, window
+from settings import Limits
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve
 
@@ -28,8 +26,9 @@ async def respond(
     state: AgentState,
     runtime: Runtime[Context],
     *,
-    system: MemorySystem,
+    engine: MemoryEngine,
     model: BaseChatModel | None,
+    limits: Limits,
     persona: str = "",
     tools: Sequence[BaseTool] = (),
     fields: Sequence[str] = (),
@@ -37,16 +36,16 @@ async def respond(
     if model is None:
         reply = _quote(state)
     else:
-        instructions = _instructions(state, persona, fields, system.clock())
-        prompt = [instructions, *window(state["messages"], system.limits)]
+        instructions = _instructions(state, persona, fields, engine.clock())
+        prompt = [instructions, *window(state["messages"], limits)]
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
-        reply = await _ask(model, prompt, tools if rounds < system.limits.tool_rounds else ())
-    warnings = [] if tool_calls(reply) else await _log(state, runtime, system, reply)
+        reply = await _ask(model, prompt, tools if rounds < limits.tool_rounds else ())
+    warnings = [] if tool_calls(reply) else await _log(state, runtime, engine, reply)
     return {"messages": [reply], "warnings": warnings}
 
 
 async def after_respond(state: AgentState) -> str:
-    return "tools" if tool_calls(state["messages"][-1]) else "should_remember"
+    return "tools" if tool_calls(state["messages"][-1]) else "catch_up"
 
 
 def _instructions(
@@ -93,20 +92,18 @@ def _quote(state: AgentState) -> AIMessage:
 
 
 async def _log(
-    state: AgentState, runtime: Runtime[Context], system: MemorySystem, reply: AIMessage
+    state: AgentState, runtime: Runtime[Context], engine: MemoryEngine, reply: AIMessage
 ) -> list[str]:
-    if not (epoch := state.get("epoch")):
+    if not state.get("epoch"):
         return ["The reply is missing from the transcript, which could not be written."]
     context = resolve(runtime)
     recalled = [{"id": memory["id"], "why": memory["why"]} for memory in state.get("recalled", [])]
     text = "\n\n".join(filter(None, [reply_so_far(state), reply.text]))
     try:
-        await log_reply(
-            user_memory(state, runtime, system).shelf,
+        await user_memory(state, runtime, engine).threads.log_reply(
             context.thread,
             {"text": text, "recalled": recalled},
-            system.clock(),
-            epoch=epoch,
+            engine.clock(),
             used=[memory["id"] for memory in recalled if context.remember],
         )
     except Erased as error:

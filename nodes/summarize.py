@@ -8,8 +8,7 @@ from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
 from langgraph.constants import TAG_NOSTREAM
 
 from errors import model_failure
-from memory.language.text import clean, clip
-from memory.recall.prompt_block import as_data
+from memory import as_data, clean, clip
 from nodes.window import overflow
 from settings import Limits
 from state.agent_state import AgentState, Update

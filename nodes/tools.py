@@ -16,10 +16,9 @@ from langgraph.types import Command, Overwrite
 from pydantic import ValidationError
 
 from errors import BadInput, NotFound
-from memory.language.text import clean, clip
-from memory.system import MemorySystem
-from memory.user import UserMemory
-from nodes.turn import said_now, user_memory
+from memory import MemoryEngine, UserMemory, clean, clip
+from nodes.turn import current_message, user_memory
+from settings import Limits
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve
 
@@ -44,21 +43,21 @@ async def tools(
     state: AgentState,
     runtime: Runtime[Context],
     *,
-    system: MemorySystem,
+    engine: MemoryEngine,
+    limits: Limits,
     offered: Sequence[BaseTool],
     fields: Reducers | None = None,
 ) -> Update:
     """`fields` are the state fields that tools may update, each with its reducer if it has one."""
     asked, context = cast(AIMessage, state["messages"][-1]), resolve(runtime)
-    memory, limits, reducers = user_memory(state, runtime, system), system.limits, fields or {}
-    origin = replace(memory.origin, said=said_now(state, runtime, system.clock()))
+    memory, reducers = user_memory(state, runtime, engine), fields or {}
+    origin = replace(memory.origin, message=current_message(state, runtime, engine.clock()))
 
     async def run(call: ToolCall) -> object:
         tool = next((tool for tool in offered if tool.name == call["name"]), None)
         if tool is None:
             raise ToolException(f"No such tool. There are: {', '.join(t.name for t in offered)}.")
-        sourced = replace(origin, source=f"tool:{tool.name}")
-        own = UserMemory(system, memory.shelf.store, context.user_id, sourced)
+        own = memory.acting_for(replace(origin, source=f"tool:{tool.name}"))
         seen = ToolContext(context.user_id, context.channel, own)
         config, writer = ensure_config(), runtime.stream_writer
         given = Run(dict(state), seen, config, writer, call["id"], runtime.store)

@@ -6,11 +6,16 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.runtime import Runtime
 
 from errors import BadInput
-from memory.language.text import MAX_MESSAGE, checked, checked_id, clean
-from memory.storage.pending import PendingMessage
-from memory.storage.user_store import key_of, label_of
-from memory.system import MemorySystem
-from memory.user import Origin, UserMemory
+from memory import (
+    MAX_MESSAGE,
+    MemoryEngine,
+    Origin,
+    PendingMessage,
+    UserMemory,
+    checked,
+    checked_id,
+    label_of,
+)
 from nodes.window import turns
 from state.agent_state import AgentState
 from state.context import Context, resolve
@@ -18,8 +23,7 @@ from state.context import Context, resolve
 
 async def begin(state: AgentState, runtime: Runtime[Context]) -> list[str]:
     """The edge from START. A turn that is refused here leaves the thread's state as it was."""
-    context = resolve(runtime)
-    label = label_of(checked_id(context.user_id, "user id"))
+    label = label_of(checked_id(resolve(runtime).user_id, "user id"))
     if state.get("owner", label) != label:
         raise BadInput("This thread belongs to another user.")
     if not state.get("messages") or not isinstance(state["messages"][-1], HumanMessage):
@@ -28,16 +32,22 @@ async def begin(state: AgentState, runtime: Runtime[Context]) -> list[str]:
     return ["retrieve_memory", "log_turn"]
 
 
-def said_now(state: AgentState, runtime: Runtime[Context], at: datetime) -> PendingMessage:
+def user_memory(state: AgentState, runtime: Runtime[Context], engine: MemoryEngine) -> UserMemory:
+    """The speaker's memory, in the store that the graph was compiled with, if it has one."""
+    context = resolve(runtime)
+    memory = engine.using(runtime.store or engine.store).user(context.user_id)
+    return memory.acting_for(Origin(state.get("epoch"), remember=context.remember))
+
+
+def current_message(state: AgentState, runtime: Runtime[Context], at: datetime) -> PendingMessage:
     *earlier, current = turns(state["messages"])
     replies = [m.text for m in earlier[-1] if isinstance(m, AIMessage)] if earlier else []
-    text = clean(current[0].text)
-    return PendingMessage(
-        text=text,
+    return PendingMessage.of(
+        current[0].text,
         thread=resolve(runtime).thread,
-        message=clean(current[0].id or key_of(text)),
+        id_=current[0].id,
         at=at,
-        asked=clean(replies[-1][-600:]) if replies else "",
+        asked=replies[-1] if replies else "",
     )
 
 
@@ -45,11 +55,3 @@ def reply_so_far(state: AgentState) -> str:
     """All that the assistant has said in this turn, across tool rounds."""
     current = turns(state["messages"])[-1]
     return "\n\n".join(m.text for m in current if isinstance(m, AIMessage) and m.text)
-
-
-def user_memory(state: AgentState, runtime: Runtime[Context], system: MemorySystem) -> UserMemory:
-    if runtime.store is None:
-        raise BadInput("The graph was compiled without a store.")
-    context = resolve(runtime)
-    origin = Origin(state.get("epoch"), remember=context.remember)
-    return UserMemory(system, runtime.store, context.user_id, origin)

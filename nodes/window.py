@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
-from memory.language.text import count_tokens
+from memory import count_tokens
 from settings import Limits
 
 Turn = list[AnyMessage]

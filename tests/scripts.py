@@ -6,6 +6,9 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from memory import MemoryEngine, local_time
+from memory.recall.search import Searcher
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -18,6 +21,12 @@ class Clock:
 
     def advance(self, **by):
         self.now += timedelta(**by)
+
+
+def engine_on(store, limits=None, clock=local_time, **searching):
+    """An engine with caches of its own, as another process on the same store has."""
+    searcher = Searcher(limits, clock, **searching)
+    return MemoryEngine(limits, clock=clock, searcher=searcher).using(store)
 
 
 def proposes(text, quote=None, **more):

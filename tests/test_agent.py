@@ -25,7 +25,7 @@ async def test_only_the_reply_is_streamed_and_memories_stay_out_of_the_history(s
     assert tokens == ["One", " two", " three"]
     await agent.chat("How are my bees?", user_id="ana", thread_id="t")
     await agent.chat("Thanks", user_id="ana", thread_id="t")
-    _, first, second = agent.parts.model.prompts
+    _, first, second = agent.model.prompts
     assert "apiarist" in first[0].text
     assert [m.text for m in second[1:]] == ["How are my bees?", "One two three", "Thanks"]
 
@@ -44,8 +44,8 @@ async def test_the_prompt_is_bounded_the_summary_is_rare_and_the_transcript_is_w
     agent = await start("A summary.")
     for n in range(40):
         await agent.chat(f"Message {n}", user_id="ana", thread_id="t", remember=False)
-    assert max(map(len, agent.parts.model.prompts)) == 24
-    assert len(agent.parts.memory_model.prompts) == 5
+    assert max(map(len, agent.model.prompts)) == 24
+    assert len(agent.engine.model.prompts) == 5
     assert len(await agent.threads("ana").transcript("t")) == 80
     assert (await agent.threads("ana").checkpoints("t"))[-1]["summary"] == "A summary."
 
@@ -55,7 +55,7 @@ async def test_a_failed_summary_is_made_at_the_next_turn(start):
     for n in range(13):
         turn = await agent.chat(f"Message {n}", user_id="ana", thread_id="t", remember=False)
         assert bool(turn.warnings) == (n == 11)
-    assert "Message 0" in agent.parts.memory_model.prompts[1][1].text
+    assert "Message 0" in agent.engine.model.prompts[1][1].text
 
 
 async def test_turns_at_once_on_one_thread_run_in_order(start):
@@ -63,7 +63,7 @@ async def test_turns_at_once_on_one_thread_run_in_order(start):
     await asyncio.gather(
         *(agent.chat(f"I own {n} cats", user_id="ana", thread_id="t") for n in range(4))
     )
-    assert [len(prompt) for prompt in agent.parts.model.prompts] == [2, 4, 6, 8]
+    assert [len(prompt) for prompt in agent.model.prompts] == [2, 4, 6, 8]
 
 
 async def test_a_deleted_thread_starts_afresh_and_its_memories_stay(start):
@@ -74,7 +74,7 @@ async def test_a_deleted_thread_starts_afresh_and_its_memories_stay(start):
     await agent.threads("ana").delete("t")
     assert await agent.threads("ana").list() == []
     await agent.chat("Hi", user_id="ana", thread_id="t")
-    assert len(agent.parts.model.prompts[-1]) == 2
+    assert len(agent.model.prompts[-1]) == 2
     assert await texts(agent) == ["I keep bees"]
 
 
@@ -108,7 +108,7 @@ async def test_a_turn_cancelled_in_a_tool_leaves_a_valid_thread(start):
     turn.cancel()
     await asyncio.wait([turn])
     await agent.chat("Hello?", user_id="ana", thread_id="t")
-    assert [m.type for m in agent.parts.model.prompts[-1][1:]] == ["human", "ai", "tool", "human"]
+    assert [m.type for m in agent.model.prompts[-1][1:]] == ["human", "ai", "tool", "human"]
 
 
 async def test_a_message_whose_reply_failed_is_remembered_at_the_next_turn(start):
@@ -145,7 +145,7 @@ async def test_bad_input_is_refused_before_any_call(start, message, options, cau
     agent = await start()
     with pytest.raises(BadInput, match=cause):
         await agent.chat(message, **{"user_id": "ana", **options})
-    assert agent.parts.model.prompts == []
+    assert agent.model.prompts == []
 
 
 async def test_the_readme_draws_this_graph(start):

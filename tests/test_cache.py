@@ -6,11 +6,10 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 
 from errors import Unavailable
-from memory.recall.cache import open_hot_cache
-from memory.system import MemorySystem
-from memory.user import UserMemory
+from memory.backends.hot_cache import open_hot_cache
 from settings import Limits
 from tests.databases import fresh, redis_client
+from tests.scripts import engine_on
 
 
 class CountingStore(InMemoryStore):
@@ -22,7 +21,7 @@ class CountingStore(InMemoryStore):
 
 
 def process(store, user="ana", **options):
-    return UserMemory(MemorySystem(**options), store, user)
+    return engine_on(store, **options).user(user)
 
 
 async def found(memory):
@@ -46,7 +45,7 @@ async def test_an_edit_straight_to_the_store_shows_in_time_and_a_bad_one_is_skip
     memory = process(store, limits=Limits(cache_seconds=0.01))
     bees, kayak = await memory.add("I keep bees"), await memory.add("I own a kayak")
     await found(memory)
-    namespace = ("recollect", memory.shelf.label, "memories")
+    namespace = ("recollect", memory.label, "memories")
     await store.aput(namespace, bees.id, {**store.get(namespace, bees.id).value, "text": "No bees"})
     await store.aput(namespace, kayak.id, {"format": 1, "text": 7})
     await asyncio.sleep(0.02)
@@ -55,8 +54,8 @@ async def test_an_edit_straight_to_the_store_shows_in_time_and_a_bad_one_is_skip
 
 
 async def test_the_cache_is_bounded_in_bytes():
-    store, system = CountingStore(), MemorySystem(limits=Limits(cache_mb=1))
-    users = [UserMemory(system, store, str(n)) for n in range(150)]
+    engine = engine_on(store := CountingStore(), Limits(cache_mb=1))
+    users = [engine.user(str(n)) for n in range(150)]
     for memory in users:
         await memory.add("I keep bees")
         await found(memory)
@@ -72,7 +71,7 @@ async def test_a_shared_cache_spares_the_load_and_changes_no_result(tmp_path):
         def held():
             return b"".join(redis.get(key) for key in redis.keys("recollect:cache:*"))
 
-        async with aclosing((writer := process(store, hot=hot)).system):
+        async with aclosing((writer := process(store, hot=hot))._searcher):
             bees = await writer.add("I keep bees")
             await writer.add("我养了一只猫 🐈")
             store.loads = 0
@@ -85,7 +84,7 @@ async def test_a_shared_cache_spares_the_load_and_changes_no_result(tmp_path):
             assert held() == b""
             assert await found(process(store, hot=hot)) == ["我养了一只猫 🐈"]
             assert "猫".encode() in held()
-            await writer.system.cache.erase(writer.shelf.label)
+            await writer._searcher.cache.erase(writer.label)
             assert held() == b""
 
 
@@ -99,4 +98,4 @@ async def test_a_lost_cache_changes_no_result_but_holds_up_an_erasure(caplog):
         assert await found(memory) == ["I keep bees"]
         assert "CACHE_URL" in caplog.text
         with pytest.raises(Unavailable):
-            await memory.system.cache.erase(memory.shelf.label)
+            await memory._searcher.cache.erase(memory.label)

@@ -28,8 +28,8 @@ async def agent(settings):
 
 async def result(agent, text, *calls, **options):
     """What the last of the calls gave the model."""
-    agent.parts.model.prompts.clear()
-    agent.parts.model.script = [*calls, lambda prompt: prompt[-1].text]
+    agent.model.prompts.clear()
+    agent.model.script = [*calls, lambda prompt: prompt[-1].text]
     return (await agent.chat(text, user_id="ana", **options)).reply
 
 
@@ -104,9 +104,9 @@ async def test_nothing_is_saved_when_memory_is_off(agent):
     ],
 )
 async def test_a_fact_saved_both_ways_is_stored_once(agent, said, saved, extracted):
-    agent.parts.memory_model.script = [{"memories": [{"text": extracted, "quote": said}]}]
+    agent.engine.model.script = [{"memories": [{"text": extracted, "quote": said}]}]
     await result(agent, said, save(saved, said))
-    assert len(agent.parts.memory_model.prompts) == 1
+    assert len(agent.engine.model.prompts) == 1
     assert await texts(agent, status="all") == [saved]
 
 
@@ -132,10 +132,10 @@ async def test_another_users_memory_cannot_be_forgotten(agent):
 
 
 async def test_the_extractor_is_not_shown_a_result(agent):
-    agent.parts.model.script = [calls_tool("read_page"), "High tide is at six."]
+    agent.model.script = [calls_tool("read_page"), "High tide is at six."]
     await agent.chat("I sail, so read the tide page", user_id="ana")
-    (prompt,) = agent.parts.memory_model.prompts
-    assert "Shadybank" in agent.parts.model.prompts[-1][-1].text
+    (prompt,) = agent.engine.model.prompts
+    assert "Shadybank" in agent.model.prompts[-1][-1].text
     assert not any("Shadybank" in message.text for message in prompt)
 
 

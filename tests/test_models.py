@@ -8,7 +8,6 @@ from langchain_openai import ChatOpenAI
 
 from errors import Unavailable
 from graph.agent import open_agent
-from memory.writing.queue import pending
 from settings import Settings
 from tests.databases import needed
 from tests.model_server import chatty, model_server
@@ -49,7 +48,7 @@ async def test_a_lasting_fault_names_its_cure_and_the_message_waits(answer, cure
             with pytest.raises(Unavailable, match=cure) as raised:
                 await agent.chat("I keep bees", user_id="ana")
             assert KEY not in str(raised.value)
-            assert len(await pending(agent.memory("ana"))) == 1
+            assert len(await agent.memory("ana").queue.pending()) == 1
 
 
 async def test_extraction_works_where_json_schema_and_tool_choice_are_refused():
@@ -82,5 +81,5 @@ async def test_a_real_ollama_streams_and_takes_the_schema(settings):
     async with asyncio.timeout(600), open_agent(settings, model=model) as agent:
         turn = await agent.chat("I keep bees in my garden.", user_id="ana", on_token=tokens.append)
         assert len(tokens) > 1 and "".join(tokens) == turn.reply
-        assert agent.parts.extractor._takes_schema
+        assert agent.engine.writer.extractor._takes_schema
         assert all("extractor's reply" in warning for warning in turn.warnings)

@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.memories import show
-from app.cli.output import aside, note, one_line, say, warn
+from app.cli.output import aside, note, one_line, refuse, say, show_error, warn
 from app.cli.session import LOCAL, Session, User, session
-from errors import BadInput, Unavailable, describe
-from memory.language.text import MAX_MESSAGE, checked, checked_id
 
 if TYPE_CHECKING:
     from graph.agent import Turn
@@ -24,7 +22,9 @@ _NO_MODEL = (
 _HELP = """/new       start a new thread
 /memories  show what is remembered
 /help      show this
+/quit      leave
 Ctrl-C stops a reply. At the prompt, Ctrl-C or Ctrl-D quits."""
+_QUIT = {"/quit", "/exit"}
 _ACTIONS = {"added": "remembered", "replaced": "updated", "held": "held for review"}
 
 
@@ -40,15 +40,17 @@ def chat(
     ] = None,
 ) -> None:
     """Talk to the agent. With no MESSAGE it is interactive, or takes one turn per piped line."""
+    from memory import MAX_MESSAGE, checked, checked_id
+
     checked_id(user, "user id")
     thread = _new_thread() if thread is None else checked_id(thread, "thread id")
     if message is not None:
         checked(message, "message", MAX_MESSAGE)
     if any("=" not in field for field in fields or ()):
-        raise BadInput("--set takes NAME=VALUE.")
+        refuse("--set takes NAME=VALUE.")
     given = dict(field.split("=", 1) for field in fields or ())
     with session(models=True) as opened:
-        if opened.agent.parts.model is None:
+        if opened.agent.model is None:
             note(_NO_MODEL, "yellow")
         turn = partial(_turn, opened, given, user_id=user, channel=channel, remember=remember)
         if message is not None:
@@ -63,24 +65,28 @@ def chat(
 def _converse(opened: Session, turn: Callable[[str, str], None], user: str, thread: str) -> None:
     from prompt_toolkit import PromptSession
 
+    from errors import Unavailable
+
     with aside.status("Loading the embedder, which is downloaded the first time…"):
         try:
-            opened.run(opened.agent.parts.system.embed(["hello"]))
+            opened.run(opened.agent.engine.warm_up())
         except Unavailable as error:
             warn(str(error))
-    note(f"User {user}, thread {thread}, on {opened.agent.backend.where}. /help lists commands.")
+    note(f"User {user}, thread {thread}, on {opened.agent.engine.where}. /help lists commands.")
     prompt: PromptSession[str] = PromptSession("you> ")
     while True:
         try:
             line = prompt.prompt().strip()
         except (EOFError, KeyboardInterrupt):
             return
+        if line in _QUIT:
+            return
         try:
             thread = _line(opened, turn, user, thread, line) if line else thread
         except KeyboardInterrupt:
             note("Stopped.")
         except Exception as error:
-            note(f"Error: {describe(error)}", "red")
+            show_error(error)
 
 
 def _play(
@@ -90,13 +96,15 @@ def _play(
     played = failed = 0
     for line in lines:
         played += 1
+        if line in _QUIT:
+            break
         try:
             thread = _line(opened, turn, user, thread, line)
         except Exception as error:
-            note(f"Error: {describe(error)}", "red")
+            show_error(error)
             failed += 1
     if not played:
-        raise BadInput("The message is empty.")
+        refuse("The message is empty.")
     if failed:
         raise typer.Exit(1)
 
@@ -106,7 +114,8 @@ def _line(
 ) -> str:
     """Act on one line, and return the thread to go on with."""
     if line == "/new":
-        note(f"New thread {(thread := _new_thread())}.")
+        thread = _new_thread()
+        note(f"New thread {thread}.")
     elif line == "/memories":
         show(opened.run(opened.agent.memory(user).list()))
     elif line == "/help":

@@ -10,8 +10,7 @@ from importlib.util import find_spec
 import typer
 
 from app.cli import chat, doctor, memories, playbooks, threads, transfer, upkeep
-from app.cli.output import Warnings, note
-from errors import BadInput, describe
+from app.cli.output import Warnings, show_error
 
 app = typer.Typer(
     help="An agent that remembers. With no command, it opens the chat.",
@@ -47,5 +46,4 @@ def main() -> None:
     try:
         app(arguments, prog_name="recollect")
     except Exception as error:
-        note(f"Error: {describe(error)}", "red")
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+        sys.exit(show_error(error))

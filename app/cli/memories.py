@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import typer
 
-from app.cli.output import note, one_line, say, say_json, warn
+from app.cli.output import note, one_line, refuse, say, say_json, warn
 from app.cli.session import LOCAL, AsJson, User, run
-from errors import BadInput
 
 if TYPE_CHECKING:
-    from memory.record import Memory
+    from memory import Memory
 
 commands = typer.Typer(help="See and correct what is remembered.", no_args_is_help=True)
 
@@ -99,7 +99,7 @@ def edit(
 ) -> None:
     """Correct a memory, or pin it. Its history keeps the old text."""
     if text is None and pin is None:
-        raise BadInput("Give the new text, --pin or --unpin.")
+        refuse("Give the new text, --pin or --unpin.")
     _show_one(run(lambda agent: agent.memory(user).edit(id_, text, pinned=pin)), as_json)
 
 
@@ -115,8 +115,6 @@ def forget(id_: Id, user: User = LOCAL, as_json: AsJson = False) -> None:
 @commands.command()
 def history(id_: Id, user: User = LOCAL, as_json: AsJson = False) -> None:
     """Show what changed, when, and on whose words."""
-    import msgspec
-
     steps = run(lambda agent: agent.memory(user).history(id_))
     if as_json:
         return say_json([msgspec.to_builtins(e) | {"id": m.id, "text": m.text} for e, m in steps])
@@ -155,16 +153,15 @@ def reject(id_: Id, user: User = LOCAL) -> None:
 @commands.command()
 def failed(user: User = LOCAL, as_json: AsJson = False) -> None:
     """List messages that are not remembered yet, each with the cause."""
-    from memory.language.secrets import redact
-    from memory.writing.queue import pending
+    from memory import redact
 
-    queue = run(lambda agent: pending(agent.memory(user)))
+    queue = run(lambda agent: agent.memory(user).queue.pending())
     if as_json:
         return say_json([s.to_json() | {"id": s.id, "text": redact(s.text)} for s in queue])
-    for said in queue:
-        state = f"{'failed' if said.failed else 'waiting'} after {said.attempts} tries"
-        say(f"{said.id}  {said.at:%Y-%m-%d}  {one_line(redact(said.text), 60)}")
-        say(f"    {state}: {said.error or 'its turn has not finished'}")
+    for message in queue:
+        state = f"{'failed' if message.failed else 'waiting'} after {message.attempts} tries"
+        say(f"{message.id}  {message.at:%Y-%m-%d}  {one_line(redact(message.text), 60)}")
+        say(f"    {state}: {message.error or 'its turn has not finished'}")
     if not queue:
         note("Nothing has failed, and nothing is waiting.")
 
@@ -175,9 +172,7 @@ def retry(
     user: User = LOCAL,
 ) -> None:
     """Try one failed message again, or all of them."""
-    from memory.writing import queue as intake
-
-    outcome = run(lambda a: intake.retry(a.memory(user), a.parts.extractor, id_), models=True)
+    outcome = run(lambda agent: agent.memory(user).queue.retry(id_), models=True)
     say(f"Finished: {outcome.finished}")
     for warning in outcome.warnings:
         warn(warning)

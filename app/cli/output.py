@@ -6,8 +6,9 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
+import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -30,6 +31,20 @@ def note(text: str, style: str = "dim") -> None:
 
 def warn(text: str) -> None:
     note(f"Warning: {text}", "yellow")
+
+
+def refuse(text: str) -> NoReturn:
+    """End the command over bad input."""
+    note(f"Error: {text}", "red")
+    raise typer.Exit(2)
+
+
+def show_error(error: Exception) -> int:
+    """Returns the exit code for it."""
+    from errors import BadInput, describe
+
+    note(f"Error: {describe(error)}", "red")
+    return 2 if isinstance(error, BadInput) else 1
 
 
 def one_line(text: str, width: int | None = None) -> str:

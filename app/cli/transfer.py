@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.output import note, progress_bar, say, say_json, warn
+from app.cli.output import note, progress_bar, refuse, say, say_json, warn
 from app.cli.session import LOCAL, AsJson, User, run
-from errors import BadInput
 
 if TYPE_CHECKING:
     from graph.agent import Agent
-    from memory.admin.importing import Imported
+    from memory import Imported
 
 commands = typer.Typer()
 
@@ -23,7 +22,7 @@ def read_file(path: Path) -> bytes:
     try:
         return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+        refuse(f"{path} cannot be read: {error.strerror}.")
 
 
 @commands.command()
@@ -37,13 +36,12 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,  # it always is
 ) -> None:
     """Write memories, with their history, as JSON Lines."""
-    from memory.admin.exporting import export_all, export_user
 
     async def write(agent: "Agent") -> None:
         if everyone:
-            lines = export_all(agent.parts.system, agent.backend.store)
+            lines = agent.engine.export_all()
         else:
-            lines = export_user(agent.memory(user), threads=threads)
+            lines = agent.engine.export(user, threads=threads)
         with file.open("w", encoding="utf-8") if file else nullcontext(sys.stdout) as out:
             async for line in lines:
                 out.write(line)
@@ -64,19 +62,16 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Read an export, a list of memories, or an old transcript. It can safely be run again."""
-    from memory.admin.importing import import_lines
 
     lines = read_file(file).splitlines()
 
     async def load(agent: "Agent") -> "Imported":
         with progress_bar("Importing") as progress:
-            return await import_lines(
-                agent.parts.system,
-                agent.backend.store,
+            return await agent.engine.import_lines(
                 lines,
                 user_id=user,
                 default_user=LOCAL,
-                extractor=agent.parts.extractor if extract else None,
+                extract=extract,
                 progress=progress,
             )
 
@@ -98,7 +93,7 @@ def erase(
     """Remove a user altogether: memories, history, pending work, threads and indexes."""
     if not yes:
         if not sys.stdin.isatty():
-            raise BadInput("Erasing cannot be undone. Add --yes to go ahead.")
+            refuse("Erasing cannot be undone. Add --yes to go ahead.")
         typer.confirm(f"Erase everything about {user}? It cannot be undone.", abort=True, err=True)
     run(lambda agent: agent.erase(user))
     if as_json:

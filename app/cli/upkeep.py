@@ -34,8 +34,6 @@ def tidy(
 @commands.command()
 def reindex() -> None:
     """Embed what the present embedder has not, and rebuild other indexes. It can be resumed."""
-    from memory.admin import upkeep
-
     with progress_bar("Reindexing") as progress:
-        done = run(lambda agent: upkeep.reindex(agent.parts.system, agent.backend, progress))
+        done = run(lambda agent: agent.engine.reindex(progress))
     say(f"Embedded {done} memories.")

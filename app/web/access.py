@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from app.web.loopback import require_local
 from app.web.tokens import Identity
 from graph.agent import Agent
-from memory.user import UserMemory
+from memory import UserMemory
 from state.context import LOCAL_USER
 
 
@@ -34,7 +34,7 @@ async def caller(
         identity = Identity(user or LOCAL_USER, operator=True)
     (state.reads if request.method == "GET" else state.writes).spend(identity.user)
     memory = state.agent.memory(user if user and identity.operator else identity.user)
-    request.state.user = state.agent.memory(identity.user).shelf.label
+    request.state.user = state.agent.memory(identity.user).label
     return Access(state.agent, identity, memory)
 
 

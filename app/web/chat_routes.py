@@ -10,13 +10,11 @@ from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel
 
 from app.web.access import Caller
-from app.web.lease import thread_lease
 from app.web.logs import NodeCosts
 from app.web.middleware import error_response
 from graph.agent import Turn
 from graph.inputs import checked_content
-from memory.language.text import checked_id
-from memory.storage.user_store import Json
+from memory import Json, checked_id
 
 router = APIRouter(prefix="/threads", tags=["chat"])
 
@@ -54,7 +52,7 @@ async def send_message(
     request.state.nodes = costs.nodes
 
     async def run() -> Turn:
-        async with thread_lease(access.memory.shelf, thread):
+        async with access.memory.threads.lease(thread):
             return await access.agent.chat(
                 text,
                 user_id=access.identity.user,
@@ -85,19 +83,19 @@ async def send_message(
 
 @router.get("")
 async def list_threads(access: Caller) -> list[Json]:
-    return await access.agent.threads(access.memory.user_id).list()
+    return await access.memory.threads.list()
 
 
 @router.get("/{thread_id:path}")
 async def read_thread(thread_id: str, access: Caller) -> list[Json]:
-    return await access.agent.threads(access.memory.user_id).transcript(thread_id)
+    return await access.memory.threads.transcript(thread_id)
 
 
 @router.delete("/{thread_id:path}", status_code=204)
 async def delete_thread(thread_id: str, access: Caller) -> None:
-    threads = access.agent.threads(access.memory.user_id)
+    threads = access.memory.threads
     await threads.transcript(thread_id)  # a 404 first: taking a lease would create the user
-    async with thread_lease(access.memory.shelf, thread_id):
+    async with threads.lease(thread_id):
         await threads.delete(thread_id)
 
 

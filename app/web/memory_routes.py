@@ -4,15 +4,11 @@ from collections import Counter
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
 
-from app.web.access import Access, Caller
-from errors import BadInput
-from memory.record import Memory
-from memory.storage.user_store import Json
-from memory.writing import queue as intake
-from memory.writing.checks import AUTHORITY, review_reason
+from app.web.access import Caller
+from memory import Json, Outcome
 
 router = APIRouter(tags=["memories"])
 
@@ -62,7 +58,11 @@ async def list_memories(
 
 @router.post("/memories", status_code=201)
 async def add_memory(new: NewMemory, access: Caller) -> Json:
-    return (await add(access, new.text, new.kind, new.field)).to_json()
+    review = not access.identity.operator
+    if review:
+        access.memory.check_field_name(new.field)
+    memory = await access.memory.add(new.text, kind=new.kind, field=new.field, review=review)
+    return memory.to_json()
 
 
 @router.get("/memories/{memory_id}")
@@ -92,16 +92,14 @@ async def forget_memory(memory_id: str, access: Caller) -> None:
 
 @router.post("/memories/{memory_id}/restore")
 async def restore_memory(memory_id: str, access: Caller) -> Json:
-    async with access.memory.drafting() as draft:
-        _require_authority(access, draft.get(memory_id))
-        return draft.restore(memory_id).to_json()
+    review = not access.identity.operator
+    return (await access.memory.restore(memory_id, review=review)).to_json()
 
 
 @router.post("/memories/{memory_id}/approve")
 async def approve_memory(memory_id: str, access: Caller) -> Json:
-    async with access.memory.drafting() as draft:  # one change, so no edit can follow the check
-        _require_authority(access, draft.get(memory_id))
-        return draft.approve(memory_id).to_json()
+    review = not access.identity.operator
+    return (await access.memory.approve(memory_id, review=review)).to_json()
 
 
 @router.post("/memories/{memory_id}/reject", status_code=204)
@@ -113,13 +111,15 @@ async def reject_memory(memory_id: str, access: Caller) -> None:
 async def list_failed(access: Caller) -> list[Json]:
     """Messages that are not remembered yet because an attempt failed."""
     shown = ("id", "text", "error", "attempts", "failed", "at")
-    queue = await intake.pending(access.memory)
-    return [{name: getattr(said, name) for name in shown} for said in queue if said.attempts]
+    queue = await access.memory.queue.pending()
+    return [
+        {name: getattr(message, name) for name in shown} for message in queue if message.attempts
+    ]
 
 
 @router.post("/failed/{failed_id}/retry")
-async def retry_failed(failed_id: str, access: Caller) -> intake.Outcome:
-    return await intake.retry(access.memory, access.agent.parts.extractor, failed_id)
+async def retry_failed(failed_id: str, access: Caller) -> Outcome:
+    return await access.memory.queue.retry(failed_id)
 
 
 @router.get("/entities")
@@ -139,17 +139,3 @@ async def list_entities(access: Caller, limit: Annotated[int, Query(ge=1)] = 50)
             if subject in names and object_ in names
         ],
     }
-
-
-async def add(access: Access, text: str, kind: str, field: str | None) -> Memory:
-    review = not access.identity.operator
-    # A field's name reaches the prompt too, and the review reads only the text.
-    if review and review_reason(access.memory.system, field or "") == AUTHORITY:
-        raise BadInput(f"That cannot be a field's name. {AUTHORITY}")
-    return await access.memory.add(text, kind=kind, field=field, review=review)
-
-
-def _require_authority(access: Access, memory: Memory) -> None:
-    reasons = (memory.held_because, review_reason(access.memory.system, memory.text, memory.quote))
-    if AUTHORITY in reasons and not access.identity.operator:
-        raise HTTPException(403, f"Only an operator may make this memory current. {AUTHORITY}")

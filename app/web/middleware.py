@@ -8,12 +8,12 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from errors import BadInput, Erased, NotFound, RecollectError, describe
-from memory.language.text import clean
+from errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, describe
+from memory import clean
 
 MAX_BODY = 2**20
 
-_STATUSES = {BadInput: 400, NotFound: 404, Erased: 409}
+_STATUSES = {BadInput: 400, NotAllowed: 403, NotFound: 404, Erased: 409, Busy: 409}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "
@@ -40,7 +40,8 @@ def error_response(error: Exception) -> JSONResponse:
         status, detail = 500, f"The server failed with {type(error).__name__}. See its log."
         if any(kind.__name__ == "OperationalError" for kind in type(error).__mro__):  # PEP 249
             status, detail = 503, "The database does not answer. Try again."
-    return JSONResponse({"detail": clean(detail)}, status)
+    headers = {"Retry-After": "1"} if isinstance(error, Busy) else None
+    return JSONResponse({"detail": clean(detail)}, status, headers)
 
 
 class EveryRequest:

@@ -15,15 +15,13 @@ from app.web.rate_limit import RateLimit
 from app.web.tokens import Tokens
 from errors import Unavailable
 from graph.agent import Agent
-from memory.storage.user_store import UserStore
 from settings import Settings
 
 _STATIC = Path(__file__).parent / "static"
 _READS_PER_WRITE = 10  # the page reads several lists after each turn
 
 
-def create_app(agent: Agent | None, settings: Settings) -> FastAPI:
-    """With no agent yet, set `app.state.agent` before the first request."""
+def create_app(agent: Agent, settings: Settings) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN. /openapi.json stays.
     app = FastAPI(title="Recollect", docs_url=None, redoc_url=None)
     app.state.agent, app.state.tokens = agent, Tokens(settings)
@@ -48,7 +46,7 @@ def create_app(agent: Agent | None, settings: Settings) -> FastAPI:
     async def health() -> dict[str, str]:
         """200 while the database answers."""
         try:
-            await asyncio.wait_for(UserStore(app.state.agent.backend.store, None).head(), 3)
+            await asyncio.wait_for(agent.engine.ping(), 3)
         except Exception as error:
             raise Unavailable("The database does not answer.") from error
         return {"status": "ok"}

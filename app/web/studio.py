@@ -1,7 +1,7 @@
 """What langgraph.json's `http.app` points at: the page and its API, under /recollect/."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 
 from starlette.applications import Starlette
 from starlette.responses import RedirectResponse
@@ -9,20 +9,16 @@ from starlette.routing import Mount, Route
 
 from app.web.server import create_app
 from graph.agent import Agent
-from graph.parts import assemble
-from memory.backends.registry import open_backend
 from settings import load_settings
 
 # Both read files, which the dev server allows on import but not in its event loop.
-_settings = load_settings()
-_parts = assemble(_settings)
-_web = create_app(None, _settings)
+_agent = Agent(load_settings())
+_web = create_app(_agent, _agent.settings)
 
 
 @asynccontextmanager
 async def _lifespan(_: Starlette) -> AsyncIterator[None]:
-    async with aclosing(_parts.system), open_backend(_settings) as backend:
-        _web.state.agent = Agent(_parts, backend)
+    async with _agent.connected():
         yield
 
 

@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 
 from app.web.loopback import require_local
 from app.web.tokens import OPERATOR, Tokens
-from memory.storage.user_store import ROOT, label_of
+from memory import ROOT, label_of
 from settings import load_settings
 from state.context import STUDIO_IDENTITY
 

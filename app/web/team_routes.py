@@ -3,14 +3,14 @@
 from fastapi import APIRouter, Request
 
 from app.web.access import Caller, Operator
-from memory.storage.user_store import Json, users
+from memory import Json
 
 router = APIRouter(tags=["team"])
 
 
 @router.get("/users")
 async def list_users(access: Operator) -> list[str]:
-    return await users(access.agent.backend.store)
+    return await access.agent.engine.users()
 
 
 @router.get("/playbooks")

@@ -9,7 +9,7 @@ import jwt
 from fastapi import HTTPException
 
 from errors import BadInput, Unavailable
-from memory.language.text import checked_id
+from memory import checked_id
 from settings import Settings
 from state.context import STUDIO_IDENTITY
 

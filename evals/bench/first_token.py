@@ -37,8 +37,10 @@ async def _measure(url: str, embeddings: str) -> tuple[list[float], list[float]]
     )
     ours, theirs, tokens = [], [], list[float]()
     async with open_agent(settings, model=model, memory_model=silent) as agent:
-        await stock(agent.backend.store, "ana", memories(1000, 0), agent.parts.system.embedder_name)
-        peer = one_node_graph(model, agent.backend.saver)
+        await stock(
+            agent.engine.store, "ana", memories(1000, 0), agent.engine.searcher.embedder_name
+        )
+        peer = one_node_graph(model, agent.engine.checkpointer)
         for n in range(105):
             text, thread = sentence(chance), f"t{n // 5}"
             began = time.perf_counter()

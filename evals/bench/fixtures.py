@@ -88,9 +88,9 @@ async def stock(store: BaseStore, user: str, made: list[Memory], embedder: str =
     vectors = quantise(np.stack([vector(memory.text) for memory in made]))
     entries = [Entry(memory, v, embedder) for memory, v in zip(made, vectors, strict=True)]
     for start in range(0, len(entries), 500):
-        async with UserStore(store, user).locked() as shelf:
+        async with UserStore(store, user).locked() as held:
             chunk = entries[start : start + 500]
-            await shelf.write({("memories", entry.memory.id): encode(entry) for entry in chunk})
+            await held.write({("memories", entry.memory.id): encode(entry) for entry in chunk})
 
 
 def one_node_graph(model: BaseChatModel, saver: BaseCheckpointSaver[Any]) -> Any:

@@ -44,7 +44,7 @@ async def _play(ours: bool) -> tuple[list[int], list[int]]:
             memory_model=ScriptedModel(extract_or_summarise),
         ) as agent:
             peer, config = (
-                one_node_graph(model, agent.backend.saver),
+                one_node_graph(model, agent.engine.checkpointer),
                 {"configurable": {"thread_id": "t"}},
             )
             for turn in range(1, 301):

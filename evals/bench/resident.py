@@ -5,9 +5,9 @@ import sys
 from tempfile import TemporaryDirectory
 
 from evals.bench.fixtures import InstantEmbedder, memories, settings_of, stock
+from memory import MemoryEngine
 from memory.backends.registry import open_backend
-from memory.system import MemorySystem
-from memory.user import UserMemory
+from memory.recall.search import Searcher
 
 _USERS = 10_000
 
@@ -21,9 +21,10 @@ async def resident() -> None:
             print("| CACHE_MB | Peak resident MB after 2,000, 4,000 … 10,000 users |\n|---|---|")
             for megabytes in (32, 100_000):  # the bounded cache first, since a peak never falls
                 limits, peaks = settings_of(cache_mb=megabytes, cache_seconds=3600), []
-                system = MemorySystem(embedder=InstantEmbedder(), limits=limits)
+                searcher = Searcher(limits, embedder=InstantEmbedder())
+                engine = MemoryEngine(searcher=searcher).using(backend.store)
                 for user in range(_USERS):
-                    await UserMemory(system, backend.store, str(user)).search(made[0].text)
+                    await engine.user(str(user)).search(made[0].text)
                     if (user + 1) % 2000 == 0:
                         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
                         peaks.append(peak >> (20 if sys.platform == "darwin" else 10))

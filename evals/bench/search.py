@@ -14,9 +14,10 @@ from langgraph.store.postgres import AsyncPostgresStore, PostgresStore
 
 from evals.bench import fixtures
 from evals.bench.fixtures import InstantEmbedder, scratch_database, sentence, settings_of
+from memory import MemoryEngine
+from memory.backends.hot_cache import open_hot_cache
 from memory.backends.registry import open_backend
-from memory.recall.cache import open_hot_cache
-from memory.system import MemorySystem
+from memory.recall.search import Searcher
 from memory.user import UserMemory
 
 T = TypeVar("T")
@@ -80,7 +81,8 @@ async def _measure(
         return result
 
     def process(**more: Any) -> UserMemory:
-        return UserMemory(MemorySystem(embedder=InstantEmbedder(), **more), store, user)
+        searcher = Searcher(embedder=InstantEmbedder(), **more)
+        return MemoryEngine(searcher=searcher).using(store).user(user)
 
     here, elsewhere = process(), process()  # they share nothing but the database
     await here.search("warm up")
@@ -97,9 +99,9 @@ async def _measure(
     for _ in range(_ROUNDS // 2):
         await timed("Cold", process().search(sentence(chance, 6)))
     if redis:
-        async with aclosing(process(hot=(hot := open_hot_cache(redis))).system) as first:
-            await UserMemory(first, store, user).search("fill the cache")
+        async with aclosing(Searcher(hot=(hot := open_hot_cache(redis)))) as sharing:
+            await process(hot=hot).search("fill the cache")
             for _ in range(_ROUNDS // 2):
                 await timed("Cold, with CACHE_URL", process(hot=hot).search(sentence(chance, 6)))
-            await first.cache.erase(here.shelf.label)
+            await sharing.cache.erase(here.label)
     return timings

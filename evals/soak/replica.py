@@ -57,7 +57,10 @@ async def _main(port: int) -> None:
             return {"messages": [await model.ainvoke(state["messages"])]}
 
         builder = StateGraph(MessagesState).add_node(respond).add_edge(START, "respond")
-        one_node, app = builder.compile(agent.backend.saver), server.create_app(agent, settings)
+        one_node, app = (
+            builder.compile(agent.engine.checkpointer),
+            server.create_app(agent, settings),
+        )
 
         @app.post("/one-node/threads/{thread}/messages")
         async def baseline(thread: str, message: Message) -> dict[str, str]:

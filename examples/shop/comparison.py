@@ -19,9 +19,7 @@ from langchain_core.messages import BaseMessage
 from examples.shop import PROFILE
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.language.text import count_tokens
-from memory.storage.pending import PendingMessage
-from memory.writing.extractor import Extractor
+from memory import MemoryEngine, PendingMessage, count_tokens
 from settings import Settings
 
 OFF, HISTORY, RECOLLECT = WAYS = ("memory off", "full history", "Recollect")
@@ -54,8 +52,7 @@ def _turns(story: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
 
 async def _word_for_word(prompt: list[BaseMessage]) -> dict[str, Any]:
     said = PendingMessage(text=prompt[-1].text, thread="", message="", at=datetime.now(UTC))
-    proposals = await Extractor(None, "", ()).propose(said, [])
-    return proposals.model_dump(mode="json", exclude_defaults=True)
+    return await MemoryEngine().user("stand-in").queue.propose(said) or {"memories": []}
 
 
 def _tokens(prompt: list[BaseMessage]) -> int:

@@ -7,8 +7,7 @@ from typing_extensions import TypedDict
 
 from examples.shop import tools
 from graph.profile import Profile
-from memory.kinds.builtin import KINDS
-from memory.kinds.kind import Kind
+from memory import KINDS, Kind
 
 INTEREST = Kind(
     "interest",

@@ -13,8 +13,7 @@ from errors import describe
 from examples.shop import catalogue
 from examples.shop.catalogue import Row
 from graph.tools.memory import propose
-from memory.language.text import CJK, fold
-from memory.proposals import Proposal, Proposals
+from memory import CJK, Proposal, Proposals, fold
 from nodes.tools import Run
 from nodes.window import turns
 

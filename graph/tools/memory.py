@@ -4,11 +4,7 @@ import re
 
 from langchain_core.tools import ToolException, tool
 
-from memory.language.terms import terms
-from memory.language.text import words
-from memory.proposals import Forget, Proposal, Proposals
-from memory.recall.prompt_block import as_data, shown
-from memory.writing.queue import apply
+from memory import Forget, Proposal, Proposals, as_data, shown, terms, words
 from nodes.tools import Run
 from nodes.window import turns
 
@@ -59,10 +55,10 @@ async def forget_memory(memory_id: str, quote: str, runtime: Run) -> str:
 async def propose(runtime: Run, proposals: Proposals) -> str:
     """Put what a model's arguments propose through the same checks as an automatic write."""
     memory, origin = runtime.context.memory, runtime.context.memory.origin
-    if not (origin.remember and origin.said):
+    if not (origin.remember and origin.message):
         raise ToolException("Memory is switched off for this turn.")
     if _has_read_outside_text(runtime):
-        _hold_to_the_users_words(runtime, proposals, origin.said.text)
+        _hold_to_the_users_words(runtime, proposals, origin.message.text)
     named = [
         *(f.id for f in proposals.forget),
         *(i for p in proposals.memories for i in p.replaces),
@@ -70,7 +66,7 @@ async def propose(runtime: Run, proposals: Proposals) -> str:
     results = [m.text for m in turns(runtime.state["messages"])[-1] if m.type == "tool"]
     recalled = {recalled["id"] for recalled in runtime.state.get("recalled", [])}
     seen = [i for i in named if i in recalled or any(f'"id": "{i}"' in text for text in results)]
-    changes = await apply(memory, origin.said, proposals, seen, source=origin.source, settle=False)
+    changes = await memory.propose(proposals, seen)
     refusals = [change["why"] for change in changes if change["action"] == "refused"]
     if refusals or not changes:
         raise ToolException(" ".join(refusals) or "There is no such memory.")
@@ -91,7 +87,7 @@ def _hold_to_the_users_words(runtime: Run, proposals: Proposals, said: str) -> N
 
     The extractor is shown no results, so what is refused here can still be written after the reply.
     """
-    fields = [name for kind in runtime.context.memory.system.kinds.values() for name in kind.fields]
+    fields = [name for kind in runtime.context.memory.kinds.values() for name in kind.fields]
     allowed = _terms(" ".join([said, "user 用户", *fields]))
     for proposal in proposals.memories:
         if _terms(f"{proposal.text} {proposal.field or ''}") - allowed:

@@ -4,67 +4,68 @@ from datetime import datetime, timedelta
 
 from ..backends.backend import Backend
 from ..errors import Unavailable, describe
-from ..storage.threads import threads
-from ..storage.user_store import Json, UserStore, erasures, label_of, note_erasure, users
-from ..system import MemorySystem
+from ..recall.search import Searcher
+from ..storage.threads import thread_rows
+from ..storage.user_store import Json, UserStore, erasures, every_store, note_erasure
 
 _LONGEST_TURN = timedelta(hours=1)
 
 
-async def erase(system: MemorySystem, backend: Backend, user_id: str) -> None:
+async def erase(searcher: Searcher, backend: Backend, store: UserStore) -> None:
     """Raises Unavailable if a system could not be reached. The erasure then stays pending."""
-    async with UserStore(backend.store, user_id).locked() as shelf:
-        earlier = (await erasures(shelf.store)).get(shelf.label, {}).get("checkpoints", [])
-        ids = {id_ for thread in await threads(shelf) for id_ in thread["checkpoints"]}
+    async with store.locked() as held:
+        earlier = (await erasures(held.base)).get(held.label, {}).get("checkpoints", [])
         note: Json = {
-            "epoch": shelf.current.epoch,
-            "at": system.clock().isoformat(),
-            "checkpoints": sorted({*earlier, *ids}),
+            "epoch": held.current.epoch,
+            "at": searcher.clock().isoformat(),
+            "checkpoints": sorted({*earlier, *await _checkpoint_ids(held)}),
         }
-        await note_erasure(shelf.store, shelf.label, note)
-        await shelf.clear()
-    await _sweep(system, backend, shelf.label, note["checkpoints"])
+        await note_erasure(held.base, held.label, note)
+        await held.clear()
+    await _sweep(searcher, backend, store.label, note["checkpoints"])
 
 
-async def finish_erasures(system: MemorySystem, backend: Backend) -> list[str]:
+async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
     """Sweep again after each recent erasure, and return what still cannot be reached.
 
     A turn that was in flight in a process that has since died may have saved a checkpoint.
     """
     notes, warnings = await erasures(backend.store), []
-    present = {label_of(user): user for user in await users(backend.store)} if notes else {}
+    present = {store.label: store for store in await every_store(backend.store)} if notes else {}
     for label, note in notes.items():
         try:
-            await _finish(system, backend, label, note, present.get(label))
+            await _finish(searcher, backend, label, note, present.get(label))
         except Unavailable as error:
             warnings.append(str(error))
     return warnings
 
 
 async def _finish(
-    system: MemorySystem, backend: Backend, label: str, note: Json, user_id: str | None
+    searcher: Searcher, backend: Backend, label: str, note: Json, store: UserStore | None
 ) -> None:
-    ids = set(note["checkpoints"])
-    if user_id is not None:
-        shelf = UserStore(backend.store, user_id)
-        if await shelf.in_epoch(note["epoch"]):  # it was cut short
-            return await erase(system, backend, user_id)
-        ids -= {id_ for thread in await threads(shelf) for id_ in thread["checkpoints"]}
-    await _sweep(system, backend, label, sorted(ids))
-    if user_id is not None:  # they have come back: put their new memories in the indexes again
-        await system.external.level(UserStore(backend.store, user_id), rebuild=True)
-    if system.clock() - datetime.fromisoformat(note["at"]) > _LONGEST_TURN:
+    """There is a `store` if the erasure was cut short, or if the user has since come back."""
+    if store and store.epoch == note["epoch"]:
+        return await erase(searcher, backend, store)
+    in_use = await _checkpoint_ids(store) if store else set()
+    await _sweep(searcher, backend, label, sorted(set(note["checkpoints"]) - in_use))
+    if store:  # the sweep took their new memories out of the outside indexes too
+        await searcher.external.level(store, rebuild=True)
+    if searcher.clock() - datetime.fromisoformat(note["at"]) > _LONGEST_TURN:
         await note_erasure(backend.store, label, None)
 
 
-async def _sweep(system: MemorySystem, backend: Backend, label: str, ids: list[str]) -> None:
+async def _checkpoint_ids(store: UserStore) -> set[str]:
+    return {id_ for thread in await thread_rows(store) for id_ in thread["checkpoints"]}
+
+
+async def _sweep(searcher: Searcher, backend: Backend, label: str, ids: list[str]) -> None:
     async def checkpoints(_: str) -> None:
         for id_ in ids:
             await backend.saver.adelete_thread(id_)
         await backend.scrub()
 
     faults = []
-    for step in (checkpoints, system.cache.erase, system.external.erase):
+    for step in (checkpoints, searcher.cache.erase, searcher.external.erase):
         try:
             await step(label)
         except Exception as error:

@@ -3,14 +3,13 @@
 from collections.abc import AsyncIterator
 
 import msgspec
-from langgraph.store.base import BaseStore
 
+from ..backends.backend import Backend
 from ..record import FORMAT
-from ..storage import threads as transcript
-from ..storage.user_store import Json, users
-from ..system import MemorySystem
+from ..storage.threads import thread_rows, transcript_rows
+from ..storage.user_store import Json, UserStore, users
 from ..user import UserMemory
-from ..writing.queue import pending
+from ..writing.writer import Writer
 from .playbooks import Playbooks
 
 
@@ -23,26 +22,25 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
         yield _line({"user": memory.user_id, **record.to_json()})
     if not threads:
         return
-    queue = [said.to_json() for said in await pending(memory)]
-    known = {thread["id"]: thread for thread in await transcript.threads(memory.shelf)}
+    queue = [message.to_json() for message in await memory.queue.pending()]
+    known = {thread["id"]: thread for thread in await thread_rows(memory.store)}
     # A message from `import --extract` can be pending with no thread behind it.
-    for name in sorted({*known, *(said["thread"] for said in queue)}):
+    for name in sorted({*known, *(message["thread"] for message in queue)}):
         thread = known.get(name)
         whole = {
             "user": memory.user_id,
             "conversation": thread and {**thread, "checkpoints": []},  # checkpoints do not move
-            "transcript": await transcript.read(memory.shelf, name) if thread else [],
-            "pending": [said for said in queue if said["thread"] == name],
+            "transcript": await transcript_rows(memory.store, name) if thread else [],
+            "pending": [message for message in queue if message["thread"] == name],
         }
         yield _line(whole)
 
 
-async def export_all(system: MemorySystem, store: BaseStore) -> AsyncIterator[str]:
-    """Every user with their threads, and the playbooks: what a move to another store needs."""
-    for playbook in await Playbooks(system, store).all():
+async def export_all(writer: Writer, backend: Backend) -> AsyncIterator[str]:
+    for playbook in await Playbooks(writer.searcher, UserStore(backend.store, None)).all():
         yield _line(playbook.to_json())
-    for user_id in await users(store):
-        async for line in export_user(UserMemory(system, store, user_id), threads=True):
+    for user_id in await users(backend.store):
+        async for line in export_user(UserMemory(writer, backend, user_id), threads=True):
             yield line
 
 

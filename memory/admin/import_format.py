@@ -16,8 +16,7 @@ from ..language.text import checked, checked_id, clean
 from ..record import MAX_TEXT, Event, Memory, Moment, decode
 from ..storage.pending import PendingMessage
 from ..storage.user_store import Json, key_of
-from ..system import MemorySystem
-from ..writing.checks import field_name
+from ..writing.checks import Checks, field_name
 
 
 class _Line(BaseModel):
@@ -66,11 +65,11 @@ class Batch:
 
 
 def read_lines(
-    lines: Iterable[bytes | str], system: MemorySystem, for_one_user: bool = False
+    lines: Iterable[bytes | str], checks: Checks, for_one_user: bool = False
 ) -> dict[str | None, Batch]:
     """By user. Lines that name none are under "", and playbooks under None."""
     batches: dict[str | None, Batch] = defaultdict(Batch)
-    now, seen = system.clock(), Counter[tuple[str | None, str]]()
+    now, seen = checks.clock(), Counter[tuple[str | None, str]]()
     for number, line in enumerate(lines, 1):
         try:
             if (value := _json(line)) is None:
@@ -87,7 +86,7 @@ def read_lines(
                 memory = _without_secrets(decode(value).memory)
                 checked_id(memory.id, "memory id")
             else:  # microseconds keep the file's order among lines of one time
-                memory = _memory(value, system, now + timedelta(microseconds=number))
+                memory = _memory(value, checks, now + timedelta(microseconds=number))
                 seen[user, memory.id] += 1
                 if memory.thread and (again := seen[user, memory.id] - 1):  # "Yes." may recur
                     memory = memory.changed(id=key_of(memory.id, str(again)))
@@ -126,19 +125,19 @@ def _storable(value: Json) -> Json:
     return {clean(key): item if key == "user" else cleaned(item) for key, item in value.items()}
 
 
-def _memory(value: Json, system: MemorySystem, now: datetime) -> Memory:
+def _memory(value: Json, checks: Checks, now: datetime) -> Memory:
     line = _Line.model_validate(
         {k: v for k, v in value.items() if v is not None and (v != "" or k == "text")}
     )
     kind = (line.kind or ("episode" if line.speaker else "fact")).strip().lower()
-    if kind not in system.kinds:
-        raise BadInput(f"unknown kind {kind[:40]!r}; choose from {', '.join(system.kinds)}")
+    if kind not in checks.kinds:
+        raise BadInput(f"unknown kind {kind[:40]!r}; choose from {', '.join(checks.kinds)}")
     if line.said_at and not 1900 < line.said_at.year < 3000:
         raise BadInput("said_at: write it as 2026-03-09T14:00:00Z")
     said_at = line.said_at or now
     said_at = said_at if said_at.tzinfo else said_at.replace(tzinfo=now.tzinfo)
     text = redact(checked(line.text, "text", MAX_TEXT))
-    name = field_name(line.field) if system.kinds[kind].fields else ""
+    name = field_name(line.field) if checks.kinds[kind].fields else ""
     return Memory(
         **line.model_dump(exclude={"text", "kind", "said_at", "field"}),
         text=text,

@@ -8,17 +8,16 @@ import msgspec
 from langgraph.store.base import BaseStore
 
 from ..errors import BadInput
+from ..language.text import checked_id
 from ..record import Memory
-from ..storage import threads as transcript
 from ..storage.pending import PendingMessage
+from ..storage.threads import transcript_section
 from ..storage.user_store import Json, UserStore, Writes, key_of
-from ..system import MemorySystem
-from ..user import Origin, UserMemory
 from ..writing.commit import check_room, drafting
-from ..writing.extractor import Extractor
-from ..writing.queue import catch_up
+from ..writing.queue import WriteQueue
+from ..writing.writer import Writer
 from .import_format import Batch, read_lines
-from .upkeep import Progress
+from .progress import Progress, unwatched
 
 _CHUNK = 64  # what the head's log holds, so that other indexes can follow change by change
 _NOT_THE_USER = {"assistant", "ai", "bot", "model", "developer", "system", "tool", "助手", "客服"}
@@ -33,95 +32,104 @@ class Imported:
     warnings: list[str] = field(default_factory=list)
 
 
-async def import_lines(
-    system: MemorySystem,
-    store: BaseStore,
-    lines: Iterable[bytes | str],
-    *,
-    user_id: str | None = None,
-    default_user: str | None = None,
-    extractor: Extractor | None = None,
-    progress: Progress = lambda done, total: None,
-) -> Imported:
-    """Keep each text as given, secrets aside; or put the user's lines through `extractor`.
+@dataclass(frozen=True)
+class Importer:
+    """Keeps each text as given, secrets aside; or, with `extract`, extracts from the user's."""
 
-    `user_id` takes the lines that name no user, or all of a file that names just one.
-    """
-    batches = await asyncio.to_thread(read_lines, lines, system, user_id is not None)
+    writer: Writer
+    base: BaseStore
+    extract: bool = False
+    progress: Progress = unwatched
+
+    async def run(
+        self, lines: Iterable[bytes | str], *, user_id: str | None, default_user: str | None = None
+    ) -> Imported:
+        """`user_id` takes the lines that name no user, or all of a file that names just one."""
+        searcher = self.writer.searcher
+        batches = await asyncio.to_thread(
+            read_lines, lines, self.writer.checks, user_id is not None
+        )
+        _assign_owner(batches, user_id, default_user)
+
+        result, work = Imported(users=[user for user in batches if user]), []
+        for user, batch in batches.items():
+            store = UserStore(self.base, user)
+            known = (await searcher.index(store)).memories
+            done = await store.all("imported") if self.extract and user else known
+            new = [memory for memory in batch.memories.values() if memory.id not in done]
+            check_room(searcher.limits, len(known) + len(new))
+            result.skipped += len(batch.memories) - len(new)
+            work.append((store, batch, new))
+
+        total, step = sum(len(new) for _, _, new in work), 1 if self.extract else _CHUNK
+        for store, batch, new in work:
+            for conversation in batch.conversations:
+                await _restore(store, conversation)
+            for start in range(0, len(new), step):
+                self.progress(result.added, total)
+                chunk = new[start : start + step]
+                if self.extract and store.user_id:
+                    result.warnings += await self._extract(store, new[max(start - 1, 0)], chunk[0])
+                else:
+                    await self._keep(store, chunk)
+                result.added += len(chunk)
+        self.progress(total, total)
+        result.warnings = list(dict.fromkeys(result.warnings))
+        return result
+
+    async def _keep(self, store: UserStore, memories: list[Memory]) -> None:
+        searcher = self.writer.searcher
+        vectors = await searcher.vectors(memory.text for memory in memories)
+        async with drafting(searcher, store, vectors=vectors) as draft:
+            for memory in memories:
+                if memory.field and memory.status == "current":
+                    draft.settle(memory)  # a field holds one current value, whatever the file says
+                else:
+                    draft.put(memory)
+
+    async def _extract(self, store: UserStore, before: Memory, line: Memory) -> list[str]:
+        """Queue a line like a chat message, so that a failure is retried like one."""
+        asked = before.speaker.lower() in _NOT_THE_USER and before.thread == line.thread
+        message = PendingMessage(
+            text=line.text,
+            thread=line.thread,
+            message=line.id,
+            at=line.said_at,
+            asked=before.text[-600:] if asked else "",
+        )
+        queue = [] if line.speaker.lower() in _NOT_THE_USER else [message]
+        async with store.locked() as held:
+            writes: Writes = {("pending", message.id): message.to_json() for message in queue}
+            await held.write({**writes, ("imported", line.id): {"done": True}})
+        return (
+            await WriteQueue(self.writer, store.during(held.current.epoch)).finish(queue)
+        ).warnings
+
+
+def _assign_owner(
+    batches: dict[str | None, Batch], user_id: str | None, default_user: str | None
+) -> None:
     owners = [user for user in batches if user is not None]
-    unnamed = owners[0] if user_id and len(owners) == 1 else ""
-    if loose := batches.pop(unnamed, None):
-        if not (owner := user_id or default_user):
-            raise BadInput("Some lines name no user, and no user id was given.")
-        batch = batches.setdefault(UserMemory(system, store, owner).user_id, Batch())
-        batch.memories |= loose.memories
-        batch.conversations += loose.conversations
-
-    result, work = Imported(users=[user for user in batches if user]), []
-    for user, batch in batches.items():
-        shelf = UserStore(store, user)
-        known = (await system.cache.index(shelf, await shelf.head())).memories
-        done = await shelf.all("imported") if extractor and user else known
-        new = [memory for memory in batch.memories.values() if memory.id not in done]
-        check_room(system, len(known) + len(new))
-        result.skipped += len(batch.memories) - len(new)
-        work.append((shelf, batch, new))
-
-    total = sum(len(new) for _, _, new in work)
-    for shelf, batch, new in work:
-        for conversation in batch.conversations:
-            await _restore(shelf, conversation)
-        for start in range(0, len(new), step := 1 if extractor else _CHUNK):
-            progress(result.added, total)
-            if extractor and shelf.user_id:
-                result.warnings += await _extract(system, shelf, new[: start + 1][-2:], extractor)
-            else:
-                await _keep(system, shelf, new[start : start + step])
-            result.added += len(new[start : start + step])
-    progress(total, total)
-    result.warnings = list(dict.fromkeys(result.warnings))
-    return result
+    loose = batches.pop(owners[0] if user_id and len(owners) == 1 else "", None)
+    if loose is None:
+        return
+    owner = user_id or default_user
+    if not owner:
+        raise BadInput("Some lines name no user, and no user id was given.")
+    batch = batches.setdefault(checked_id(owner, "user id"), Batch())
+    batch.memories |= loose.memories
+    batch.conversations += loose.conversations
 
 
-async def _keep(system: MemorySystem, shelf: UserStore, memories: list[Memory]) -> None:
-    vectors = await system.vectors(memory.text for memory in memories)
-    async with drafting(system, shelf, vectors=vectors) as draft:
-        for memory in memories:
-            if memory.field and memory.status == "current":
-                draft.settle(memory)  # a field holds one current value, whatever the file says
-            else:
-                draft.put(memory)
-
-
-async def _extract(
-    system: MemorySystem, shelf: UserStore, lines: list[Memory], extractor: Extractor
-) -> list[str]:
-    """Queue the last line like a chat message, so that a failure is retried like one."""
-    before, line = lines[0], lines[-1]
-    asked = before.speaker.lower() in _NOT_THE_USER and before.thread == line.thread
-    said = PendingMessage(
-        text=line.text,
-        thread=line.thread,
-        message=line.id,
-        at=line.said_at,
-        asked=before.text[-600:] if asked else "",
-    )
-    queue = [] if line.speaker.lower() in _NOT_THE_USER else [said]
-    async with shelf.locked() as held:
-        writes: Writes = {("pending", said.id): said.to_json() for said in queue}
-        await held.write({**writes, ("imported", line.id): {"done": True}})
-    memory = UserMemory(system, shelf.store, shelf.user_id or "", Origin(held.current.epoch))
-    return (await catch_up(memory, queue, extractor)).warnings
-
-
-async def _restore(shelf: UserStore, whole: Json) -> None:
-    writes: Writes = {
-        ("pending", msgspec.convert(s, PendingMessage).id): s for s in whole["pending"]
-    }
-    async with shelf.locked() as held:
-        if thread := whole["conversation"]:
-            key, section = key_of(thread["id"]), transcript.section(thread["id"])
-            if await held.get("threads", [key]):
+async def _restore(store: UserStore, whole: Json) -> None:
+    """Put back one exported thread, unless the user has it already."""
+    thread, writes = whole["conversation"], Writes()
+    for row in whole["pending"]:
+        writes["pending", msgspec.convert(row, PendingMessage).id] = row
+    async with store.locked() as held:
+        if thread:
+            key, section = key_of(thread["id"]), transcript_section(thread["id"])
+            if await held.one("threads", key):
                 return
             rows = [((section, f"{n:08}"), entry) for n, entry in enumerate(whole["transcript"], 1)]
             for start in range(0, len(rows), _CHUNK):

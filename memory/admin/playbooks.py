@@ -1,14 +1,13 @@
 """Team playbooks: loaded by an operator from YAML, recalled for every user, written by no chat."""
 
 import yaml
-from langgraph.store.base import BaseStore
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..errors import BadInput
 from ..language.text import clean
+from ..recall.search import Searcher
 from ..record import Event, Memory
 from ..storage.user_store import UserStore, key_of
-from ..system import MemorySystem
 from ..writing.checks import check_text
 from ..writing.commit import drafting
 
@@ -28,12 +27,12 @@ class _Playbook(BaseModel):
 
 
 class Playbooks:
-    def __init__(self, system: MemorySystem, store: BaseStore) -> None:
-        self._system, self._shelf = system, UserStore(store, None)
+    def __init__(self, searcher: Searcher, store: UserStore) -> None:
+        self._searcher, self._store = searcher, store
 
     async def load(self, document: str | bytes) -> list[Memory]:
         """Add the playbooks of a YAML list. One with the same name is overwritten."""
-        now, loaded = self._system.clock(), []
+        now, loaded = self._searcher.clock(), []
         for playbook in _parse(document):
             name = clean(playbook.name)
             loaded.append(
@@ -48,16 +47,16 @@ class Playbooks:
                     events=(Event(now, "added", "manual"),),
                 )
             )
-        vectors = await self._system.vectors(memory.text for memory in loaded)
-        async with drafting(self._system, self._shelf, vectors=vectors) as draft:
+        vectors = await self._searcher.vectors(memory.text for memory in loaded)
+        async with drafting(self._searcher, self._store, vectors=vectors) as draft:
             return [draft.put(memory) for memory in loaded]
 
     async def remove(self, id_: str) -> None:
-        async with drafting(self._system, self._shelf) as draft:
+        async with drafting(self._searcher, self._store) as draft:
             draft.forget(id_)
 
     async def all(self) -> list[Memory]:
-        index = await self._system.cache.index(self._shelf, await self._shelf.head())
+        index = await self._searcher.index(self._store)
         return sorted(index.memories.values(), key=lambda memory: memory.text)
 
 

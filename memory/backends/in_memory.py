@@ -24,6 +24,10 @@ class _Saver(InMemorySaver):
                 )
 
 
+def in_memory_backend() -> Backend:
+    return Backend(_Saver(), InMemoryStore(), "this process's memory")
+
+
 @asynccontextmanager
 async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
-    yield Backend(_Saver(), InMemoryStore(), "this process's memory")
+    yield in_memory_backend()

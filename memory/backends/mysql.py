@@ -1,6 +1,7 @@
 """MySQL and MariaDB, through langgraph-checkpoint-mysql."""
 
 import asyncio
+import hashlib
 import re
 import ssl
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -12,9 +13,8 @@ from langgraph.store.base import BaseStore, ListNamespacesOp, MatchCondition, Pu
 
 from ..errors import BadInput, Unavailable, describe, needs_extra
 from ..options import MemorySettings
-from ..storage.locks import LOCK_SECONDS
-from ..storage.user_store import key_of
 from .backend import Backend
+from .locks import LOCK_SECONDS
 
 with needs_extra("mysql"):
     import aiomysql
@@ -217,7 +217,8 @@ async def _set_up(pool: _Pool, saver: _Saver, store: _Store) -> None:
 @asynccontextmanager
 async def _named_lock(connection: aiomysql.Connection, name: str) -> AsyncIterator[None]:
     """It ends with its connection: on an error here, or at `wait_timeout` if the holder froze."""
-    key = key_of("recollect", connection.db, name, length=64)  # all databases share the names
+    # All of a server's databases share the names of locks.
+    key = hashlib.sha256(f"recollect\0{connection.db}\0{name}".encode()).hexdigest()
     async with connection.cursor() as cursor:
         await cursor.execute("SET wait_timeout = %s", (LOCK_SECONDS,))
         await cursor.execute("SELECT GET_LOCK(%s, %s) AS held", (key, LOCK_SECONDS))

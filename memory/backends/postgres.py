@@ -17,8 +17,8 @@ from psycopg_pool import AsyncConnectionPool
 
 from ..errors import BadInput, Unavailable, describe
 from ..options import MemorySettings
-from ..storage.locks import LOCK_SECONDS
 from .backend import Backend
+from .locks import LOCK_SECONDS
 
 Pool = AsyncConnectionPool[AsyncConnection[DictRow]]
 

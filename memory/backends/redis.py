@@ -30,7 +30,7 @@ from langgraph.store.memory import _compare_values, _does_match
 
 from ..errors import BadInput, Unavailable, describe, needs_extra
 from ..options import MemorySettings
-from ..storage.locks import LOCK_SECONDS
+from .locks import LOCK_SECONDS
 
 with needs_extra("redis"):
     from redis.asyncio import BlockingConnectionPool, Redis

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from ..errors import BadInput, Unavailable, describe, needs_extra
-from ..recall.cache import Snapshot
 from ..record import FORMAT
+from .hot_cache import Snapshot
 
 with needs_extra("redis"):
     from redis.asyncio import Redis

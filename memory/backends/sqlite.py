@@ -15,8 +15,8 @@ from langgraph.store.sqlite.aio import AsyncSqliteStore
 
 from ..errors import BadInput, Unavailable
 from ..options import MemorySettings
-from ..storage.locks import LOCK_SECONDS
 from .backend import Backend
+from .locks import LOCK_SECONDS
 
 _PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
 

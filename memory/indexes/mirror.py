@@ -1,7 +1,7 @@
 """Keeping one outside index level with the store.
 
 Rows are read and sent under the user's lock, a batch at a time. So a slow writer cannot put back
-an older row, or an erased user's. A mark on the user's shelf says how far the index has got.
+an older row, or an erased user's. A mark on the user's store says how far the index has got.
 """
 
 import asyncio
@@ -11,8 +11,7 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 
 from ..errors import Erased, Unavailable, describe
-from ..recall.cache import readable
-from ..record import Entry
+from ..record import Entry, readable
 from ..storage.user_store import Head, Json, UserStore
 from .protocol import OutsideIndex, Row
 
@@ -56,34 +55,34 @@ class Mirror(Generic[Outside]):
         self._resting.clear()
         return result
 
-    async def reached(self, shelf: UserStore, head: Head) -> int | None:
+    async def reached(self, store: UserStore, head: Head) -> int | None:
         """The `seq` up to which the index is level, or None if what it holds is of no use."""
-        mark = (await shelf.get("indexes", [self.name])).get(self.name, {})
+        mark = (await store.get("indexes", [self.name])).get(self.name, {})
         same = (mark.get("epoch"), mark.get("embedder")) == (head.epoch, self._embedder)
         return mark["seq"] if same else None
 
-    async def sync(self, shelf: UserStore, *, upkeep: bool = False, rebuild: bool = False) -> None:
+    async def sync(self, store: UserStore, *, upkeep: bool = False, rebuild: bool = False) -> None:
         """Send what the head's log names. Upkeep compares every row, as does a lost log."""
-        head = await shelf.head()
+        head = await store.head()
         if not head or not head.seq:
             return
         with suppress(Erased):
-            seq = None if rebuild else await self.reached(shelf, head)
+            seq = None if rebuild else await self.reached(store, head)
             if seq is None:
-                async with shelf.locked(head.epoch) as held:
+                async with store.locked(head.epoch) as held:
                     head = held.current
                     if rebuild or (seq := await self.reached(held, head)) is None:
-                        await self.call(lambda: self.index.erase(shelf.label), upkeep=upkeep)
+                        await self.call(lambda: self.index.erase(store.label), upkeep=upkeep)
                         await held.write({("indexes", self.name): self._mark(head, seq := 0)})
             ids = head.changed_since(min(seq, head.seq))
             if ids is None or upkeep:
-                ids = await self._differing(shelf, upkeep)
+                ids = await self._differing(store, upkeep)
             ids = sorted(set(ids))
             for start in range(0, len(ids), _BATCH):
-                async with shelf.locked(head.epoch) as held:
+                async with store.locked(head.epoch) as held:
                     await self._send(held, ids[start : start + _BATCH], upkeep)
             if seq < head.seq:
-                async with shelf.locked(head.epoch) as held:
+                async with store.locked(head.epoch) as held:
                     reached = await self.reached(held, head)
                     # A mark that went back means that someone has emptied the index meanwhile.
                     if reached is not None and seq <= reached < head.seq:
@@ -92,9 +91,9 @@ class Mirror(Generic[Outside]):
     def _mark(self, head: Head, seq: int) -> Json:
         return {"epoch": head.epoch, "seq": seq, "embedder": self._embedder}
 
-    async def _differing(self, shelf: UserStore, upkeep: bool) -> list[str]:
-        there = await self.call(lambda: self.index.stamps(shelf.label), upkeep=upkeep)
-        rows = await asyncio.to_thread(self._rows, await shelf.all("memories"))
+    async def _differing(self, store: UserStore, upkeep: bool) -> list[str]:
+        there = await self.call(lambda: self.index.stamps(store.label), upkeep=upkeep)
+        rows = await asyncio.to_thread(self._rows, await store.all("memories"))
         here = {row.id: row.stamp for row in rows}
         return [id_ for id_, _ in here.items() ^ there.items()]
 

@@ -3,55 +3,19 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib import import_module
-from typing import NamedTuple, Protocol
 
 from cachetools import TTLCache
 
+from ..backends.hot_cache import HotCache, Snapshot
 from ..errors import Unavailable
 from ..options import MemoryLimits
-from ..record import Entry, decode
-from ..storage.user_store import TEAM, Head, Json, LockedUserStore, UserStore
+from ..record import Entry, readable
+from ..storage.user_store import Head, LockedUserStore, UserStore
 from .index import Index
 
 log = logging.getLogger("recollect.cache")
-
-
-def readable(rows: Mapping[str, Json | str]) -> Iterator[Entry]:
-    """A record spoilt by an edit straight to the store must not take the others with it."""
-    for key, value in rows.items():
-        try:
-            entry = decode(value)
-            if entry.memory.id != key:
-                raise ValueError("its id is not its key")
-            yield entry
-        except ValueError as error:
-            log.warning("Skipped the stored memory %s: %s", key, error)
-
-
-class Snapshot(NamedTuple):
-    """One user's memories, as of a head."""
-
-    epoch: str
-    seq: int
-    loaded: float
-    entries: list[Entry]
-
-
-class HotCache(Protocol):
-    """Snapshots shared between processes. Each is checked against the head before it is used."""
-
-    async def load(self, label: str) -> Snapshot | None: ...
-    async def save(self, label: str, snapshot: Snapshot, seconds: float) -> None: ...
-    async def drop(self, label: str) -> None: ...
-    async def close(self) -> None: ...
-
-
-def open_hot_cache(url: str) -> HotCache:
-    hot: HotCache = import_module("..backends.redis_cache", __package__).RedisCache(url)
-    return hot
 
 
 @dataclass
@@ -72,25 +36,25 @@ class IndexCache:
             limits.cache_mb * 2**20, limits.cache_seconds, getsizeof=lambda c: c.index.nbytes
         )
 
-    async def index(self, shelf: UserStore, head: Head | None) -> Index:
+    async def index(self, store: UserStore, head: Head | None) -> Index:
         """The index as of `head`, or later. Only what changed is read, if the head can tell."""
         if head is None or head.seq == 0:
-            self._cached.pop(shelf.label, None)
+            self._cached.pop(store.label, None)
             return self._empty
-        while cached := self._usable(shelf.label, head):
+        while cached := self._usable(store.label, head):
             seq = cached.seq
-            if seq == head.seq or (seq > head.seq and not isinstance(shelf, LockedUserStore)):
+            if seq == head.seq or (seq > head.seq and not isinstance(store, LockedUserStore)):
                 return cached.index
             if (ids := head.changed_since(seq)) is None:
                 break
-            rows = await shelf.get("memories", ids)
+            rows = await store.get("memories", ids)
             if cached.seq == seq:  # or else another task moved it on meanwhile: look again
-                self._advance(shelf.label, cached, head, ids, readable(rows))
+                self._advance(store.label, cached, head, ids, readable(rows))
                 return cached.index
-        snapshot = await self._shared(shelf, head) or await self._stored(shelf, head)
-        hold = self._hold_vectors or shelf.label == TEAM  # playbooks are in no outside index
+        snapshot = await self._shared(store, head) or await self._stored(store, head)
+        hold = self._hold_vectors or store.is_team  # playbooks are in no outside index
         index = await asyncio.to_thread(Index, snapshot.entries, self._embedder, hold_vectors=hold)
-        self._keep(shelf.label, _Cached(index, head.epoch, head.seq, snapshot.loaded))
+        self._keep(store.label, _Cached(index, head.epoch, head.seq, snapshot.loaded))
         return index
 
     def wrote(self, label: str, head: Head, ids: list[str], entries: Iterable[Entry]) -> None:
@@ -126,24 +90,24 @@ class IndexCache:
         if self._hot:
             await self._hot.close()
 
-    async def _shared(self, shelf: UserStore, head: Head) -> Snapshot | None:
-        snapshot = await self._hot.load(shelf.label) if self._hot else None
+    async def _shared(self, store: UserStore, head: Head) -> Snapshot | None:
+        snapshot = await self._hot.load(store.label) if self._hot else None
         if not snapshot or snapshot.epoch != head.epoch:
             return None
         if (ids := head.changed_since(snapshot.seq)) is None:
             return None
-        changed, rows = set(ids), await shelf.get("memories", ids)
+        changed, rows = set(ids), await store.get("memories", ids)
         kept = [entry for entry in snapshot.entries if entry.memory.id not in changed]
         return snapshot._replace(entries=[*kept, *readable(rows)])
 
-    async def _stored(self, shelf: UserStore, head: Head) -> Snapshot:
-        loaded, rows = time.time(), await shelf.memories()
+    async def _stored(self, store: UserStore, head: Head) -> Snapshot:
+        loaded, rows = time.time(), await store.memories()
         entries = await asyncio.to_thread(list[Entry], readable(rows))
         snapshot = Snapshot(head.epoch, head.seq, loaded, entries)
         if self._hot:
-            await self._hot.save(shelf.label, snapshot, self._cached.ttl)
-            if await shelf.head() != head:  # a forget or an erasure may have overtaken the save
-                await self.unshare(shelf.label)
+            await self._hot.save(store.label, snapshot, self._cached.ttl)
+            if await store.head() != head:  # a forget or an erasure may have overtaken the save
+                await self.unshare(store.label)
         return snapshot
 
     def _usable(self, label: str, head: Head) -> _Cached | None:

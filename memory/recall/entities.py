@@ -3,15 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 from ..language.terms import terms
 from ..language.text import fold
 from ..record import Memory
-from .query import Query
-
-if TYPE_CHECKING:
-    from .index import Index
 
 USER = "user"
 """Related to everything, so never a name and never a step on a path."""
@@ -58,40 +53,6 @@ class Links:
 
     def among(self, keys: Iterable[str]) -> set[str]:
         return self._ids.keys() & keys if self._ids else set()
-
-
-def named(index: "Index", query: Query) -> list[str]:
-    """The names in a query, and those it reaches by a relation: "my sister" gives "mia"."""
-    found = index.links.among(query.entities)
-    for key in index.links.among(f"my {term}" for term in query.terms):
-        for memory in _holding(index, key, query):
-            for subject, relation, target in memory.relations:
-                ends = {fold(subject), fold(target)}
-                if USER in ends and set(terms(relation)) <= query.terms.keys():
-                    found |= ends if terms(relation) else set()
-    return sorted(found - {USER, ""})
-
-
-def traverse(index: "Index", query: Query) -> dict[str, int]:
-    """For each memory, the relations between a name in it and one in the query: 0, 1 or 2."""
-    hops: dict[str, int] = {}
-    reached = named(index, query)
-    seen = set(reached)
-    for hop in range(3):
-        memories = [memory for name in reached for memory in _holding(index, name, query)]
-        hops = dict.fromkeys((memory.id for memory in memories), hop) | hops
-        if hop == 2 or len(hops) > HUB:
-            break
-        onward = [pair for memory in memories for pair in edges(memory) if seen & set(pair)]
-        reached = list({name for pair in onward for name in pair} - seen)
-        seen.update(reached)
-    return hops
-
-
-def _holding(index: "Index", key: str, query: Query) -> list[Memory]:
-    statuses = ("current", "replaced") if query.past else ("current",)
-    memories = (index.memories[id] for id in index.links.get(key))
-    return [m for m in memories if m.status in statuses and not m.expired(query.now)]
 
 
 def _keys(

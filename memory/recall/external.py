@@ -15,9 +15,10 @@ from ..options import MemorySettings
 from ..record import Entry
 from ..storage.user_store import TEAM, Head, UserStore, key_of
 from .embedders import Vectors
-from .entities import HUB, edges, named, names
+from .entities import HUB, edges, names
 from .index import Index
 from .query import Query
+from .relations import named
 
 _VECTOR_INDEXES = ("pgvector", "chroma", "milvus")
 """Each is a module of memory/indexes, imported only when chosen."""
@@ -42,34 +43,34 @@ class ExternalIndexes:
         self._mirrors: list[Mirror[OutsideIndex]] = [m for m in (vectors, graph) if m]
 
     async def signals(
-        self, shelf: UserStore, head: Head, index: Index, query: Query, vector: Vectors | None
+        self, store: UserStore, head: Head, index: Index, query: Query, vector: Vectors | None
     ) -> Signals:
         nearest, linked, faults = None, None, []
-        if shelf.label == TEAM or not index.memories:
+        if store.is_team or not index.memories:
             return Signals()
         if self._vectors and vector is not None:
             try:
-                nearest, whole = await _nearest(self._vectors, shelf, head, index, query, vector)
+                nearest, whole = await _nearest(self._vectors, store, head, index, query, vector)
                 if not whole:
                     faults.append(f"{_behind(self._vectors)} Some memories match by keyword alone.")
             except Unavailable as error:
                 faults.append(f"{error} Searched by keyword alone.")
         if self._graph and (wanted := named(index, query)):
             try:
-                linked = await _linked(self._graph, shelf, head, index, query, wanted)
+                linked = await _linked(self._graph, store, head, index, query, wanted)
             except Unavailable as error:
                 faults.append(f"{error} Relations were followed without it.")
         return Signals(nearest, linked, tuple(f"{fault} {_CURE}" for fault in faults))
 
-    async def follow(self, shelf: UserStore) -> list[str]:
+    async def follow(self, store: UserStore) -> list[str]:
         """Pass on what was just written. Returns warnings, and never raises."""
-        faults = [] if shelf.label == TEAM else await self._each(lambda mirror: mirror.sync(shelf))
+        faults = [] if store.is_team else await self._each(lambda mirror: mirror.sync(store))
         return [f"{fault} The change is saved, and {_CURE}" for _, fault in faults if fault]
 
-    async def level(self, shelf: UserStore, *, rebuild: bool = False) -> None:
+    async def level(self, store: UserStore, *, rebuild: bool = False) -> None:
         """Bring every index level with the store, or raise Unavailable."""
-        if shelf.label != TEAM:
-            _raise(await self._each(lambda m: m.sync(shelf, upkeep=True, rebuild=rebuild)))
+        if not store.is_team:
+            _raise(await self._each(lambda m: m.sync(store, upkeep=True, rebuild=rebuild)))
 
     async def erase(self, label: str) -> None:
         """Remove a user from every index, or raise Unavailable."""
@@ -128,7 +129,7 @@ def _graph_row(entry: Entry) -> Row | None:
 
 async def _nearest(
     mirror: Mirror[VectorIndex],
-    shelf: UserStore,
+    store: UserStore,
     head: Head,
     index: Index,
     query: Query,
@@ -138,9 +139,9 @@ async def _nearest(
     # Replaced and archived memories are there too, and must not crowd out the current ones.
     hidden = len(index.memories) - int(index.visible(query.now, past=query.past).sum())
     limit = min(_NEAREST + hidden, _MOST_NEAREST)
-    if (reached := await mirror.reached(shelf, head)) is None:
+    if (reached := await mirror.reached(store, head)) is None:
         raise Unavailable(_behind(mirror))
-    found = await mirror.call(lambda: mirror.index.nearest(shelf.label, vector.tolist(), limit))
+    found = await mirror.call(lambda: mirror.index.nearest(store.label, vector.tolist(), limit))
     expected = min(limit, len(index.memories) - len(index.unembedded))
     known = {id_: c for id_, c in found.items() if id_ in index.memories and math.isfinite(c)}
     return known, reached >= head.seq and len(found) >= expected
@@ -148,17 +149,17 @@ async def _nearest(
 
 async def _linked(
     mirror: Mirror[GraphIndex],
-    shelf: UserStore,
+    store: UserStore,
     head: Head,
     index: Index,
     query: Query,
     wanted: list[str],
 ) -> dict[str, int]:
     """Hops by id. A path counts only if each relation on it is still remembered and true."""
-    paths = await mirror.call(lambda: mirror.index.paths(shelf.label, wanted, HUB))
+    paths = await mirror.call(lambda: mirror.index.paths(store.label, wanted, HUB))
     direct = {id_ for path in paths if not path.via for id_ in path.ids}
     lost = any(id_ not in direct for name in wanted for id_ in index.links.get(name))
-    if lost or (await mirror.reached(shelf, head) or 0) < head.seq:
+    if lost or (await mirror.reached(store, head) or 0) < head.seq:
         raise Unavailable(_behind(mirror))
     visible = index.visible(query.now, past=query.past)
 

@@ -2,9 +2,19 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ..record import Memory
+
+
+@dataclass(frozen=True)
+class Recall:
+    """What a model should be told before it answers one message."""
+
+    memories: list[dict[str, Any]]
+    """Each with its `id`, `text`, `kind`, the day it was `said`, and `why` it was chosen."""
+    warnings: list[str]
 
 
 def as_data(tag: str, values: Iterable[Any]) -> str:

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..language.terms import RUN, is_code, terms
 from .embedders import LOCAL
-from .entities import names, traverse
+from .entities import names
 from .hit import Hit
 from .index import Index, Mask, Scores
 from .keywords import Keywords
 from .query import Query, mentioned
+from .relations import traverse
 
 WEIGHTS = {
     "keywords": 1.0,

@@ -1,46 +1,155 @@
-"""The recall pipeline: analyse the query, gather the signals, rank. No model is called."""
+"""The recall pipeline: analyse the query, gather the signals, rank, fit. No model is called."""
 
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
+from ..backends.hot_cache import HotCache, open_hot_cache
 from ..errors import Unavailable
-from ..storage.user_store import TEAM, UserStore
-from ..system import MemorySystem
-from .external import Signals
+from ..options import MemoryLimits, MemorySettings
+from ..storage.user_store import UserStore
+from ..system import Clock, local_time
+from .budget import fit
+from .cache import IndexCache
+from .cross_encoder import Reranker, open_reranker
+from .embedders import Embedder, Vectors, open_embedder, quantise
+from .external import ExternalIndexes, Signals, open_external_indexes
 from .hit import Hit
 from .index import Index
+from .prompt_block import Recall, shown
 from .query import analyse
 from .rank import rank
+
+_RERANKED = 30
+
+log = logging.getLogger("recollect.memory")
 
 
 @dataclass(frozen=True)
 class Found:
     hits: list[Hit]
     index: Index
+    """The user's own."""
     warnings: list[str]
 
 
-async def search(
-    system: MemorySystem,
-    shelf: UserStore,
-    text: str,
-    *,
-    limit: int,
-    previous: str = "",
-    playbooks: bool = True,
-) -> Found:
-    now, warnings = system.clock(), []
-    head, team_head = await shelf.heads(shelf.label, TEAM)
-    indexes = [await system.cache.index(shelf, head)]
-    if playbooks and team_head and shelf.label != TEAM:
-        indexes.append(await system.cache.index(UserStore(shelf.store, None), team_head))
-    if not any(index.memories for index in indexes):
-        return Found([], indexes[0], [])
+class Searcher:
+    """What all users' searches share within a process. Making one does no I/O."""
 
-    query = analyse(text, now=now, previous=previous, speakers=indexes[0].speakers)
-    vector = None
-    if system.embedder:
+    def __init__(
+        self,
+        limits: MemoryLimits | None = None,
+        clock: Clock = local_time,
+        *,
+        embedder: Embedder | None = None,
+        reranker: Reranker | None = None,
+        external: ExternalIndexes | None = None,
+        hot: HotCache | None = None,
+    ) -> None:
+        self.limits, self.clock = limits or MemoryLimits(), clock
+        self.embedder, self.reranker = embedder, reranker
+        self.embedder_name = embedder.name if embedder else ""
+        self.external = external or ExternalIndexes()
+        self.cache = IndexCache(
+            self.limits, self.embedder_name, hold_vectors=not self.external.has_vectors, hot=hot
+        )
+
+    @classmethod
+    def from_settings(cls, settings: MemoryLimits, clock: Clock = local_time) -> Self:
+        """Mere limits name no embedder or outside index, so they search by keyword."""
+        if not isinstance(settings, MemorySettings):
+            return cls(settings, clock)
+        embedder, cache_url = open_embedder(settings), settings.cache_url
+        return cls(
+            settings,
+            clock,
+            embedder=embedder,
+            reranker=open_reranker(settings.reranker),
+            external=open_external_indexes(settings, embedder.name if embedder else ""),
+            hot=open_hot_cache(cache_url.get_secret_value()) if cache_url else None,
+        )
+
+    async def recall(self, store: UserStore, text: str, *, previous: str = "") -> Recall:
+        """The profile, the pinned memories and the relevant ones, within the token budget."""
+        limits = self.limits
+        found = await self.search(store, text, previous=previous, limit=limits.recall_limit)
+        standing = found.index.standing(self.clock())
+        hits = fit(standing, found.hits, floor=limits.relevance_floor, tokens=limits.memory_tokens)
+        memories = [
+            {**shown(hit.memory), "score": round(hit.score, 3), "why": list(hit.why)}
+            for hit in hits
+        ]
+        return Recall(memories, found.warnings)
+
+    async def search(
+        self, store: UserStore, text: str, *, limit: int, previous: str = "", shared: bool = True
+    ) -> Found:
+        """With `shared`, also search what the user shares with others, such as the playbooks."""
+        now = self.clock()
+        others = store.shared if shared else []
+        head, *other_heads = await store.heads(store.label, *(other.label for other in others))
+        own = await self.cache.index(store, head)
+        indexes = [own]
+        for other, other_head in zip(others, other_heads, strict=True):
+            if other_head:
+                indexes.append(await self.cache.index(other, other_head))
+        if not any(index.memories for index in indexes):
+            return Found([], own, [])
+
+        query = analyse(text, now=now, previous=previous, speakers=own.speakers)
+        vector, warnings = await self._query_vector(query.text, indexes)
+        signals = (
+            await self.external.signals(store, head, own, query, vector) if head else Signals()
+        )
+        hits = rank(
+            indexes,
+            query,
+            vector,
+            now=now,
+            limit=max(limit, _RERANKED) if self.reranker else limit,
+            nearest=signals.nearest,
+            linked=signals.linked,
+        )
+        if self.reranker and hits:
+            try:
+                hits = await self.reranker.rerank(query.text, hits)
+            except Unavailable as error:
+                warnings.append(str(error))
+        return Found(hits[:limit], own, [*warnings, *signals.warnings])
+
+    async def index(self, store: UserStore) -> Index:
+        """All of a user's memories, as they are now."""
+        return await self.cache.index(store, await store.head())
+
+    async def embed(self, texts: Iterable[str]) -> dict[str, bytes]:
+        """Vectors as they are stored, by text."""
+        wanted = list(dict.fromkeys(texts))
+        if not (self.embedder and wanted):
+            return {}
+        return dict(zip(wanted, quantise(await self.embedder.embed(wanted)), strict=True))
+
+    async def vectors(self, texts: Iterable[str]) -> dict[str, bytes]:
+        """Like `embed`, but a write goes ahead without them if the embedder is down."""
         try:
-            vector = (await system.embedder.embed([query.text]))[0]
+            return await self.embed(texts)
+        except Unavailable as error:
+            log.warning("%s Stored without vectors; `recollect tidy` adds them later.", error)
+            return {}
+
+    async def aclose(self) -> None:
+        await self.cache.close()
+        await self.external.close()
+
+    async def _query_vector(
+        self, text: str, indexes: list[Index]
+    ) -> tuple[Vectors | None, list[str]]:
+        """The vector, and warnings of whatever keeps meaning out of this search."""
+        if not self.embedder:
+            return None, []
+        vector, warnings = None, []
+        try:
+            vector = (await self.embedder.embed([text]))[0]
         except Unavailable as error:
             warnings.append(f"{error} Searched by keyword alone.")
         if foreign := sum(index.foreign for index in indexes):
@@ -48,22 +157,4 @@ async def search(
                 f"The embedder has changed, so {foreign} memories are found by keyword alone. "
                 "Run `recollect reindex`."
             )
-
-    signals = Signals()
-    if head:
-        signals = await system.external.signals(shelf, head, indexes[0], query, vector)
-    hits = rank(
-        indexes,
-        query,
-        vector,
-        now=now,
-        limit=max(limit, 30) if system.reranker else limit,
-        nearest=signals.nearest,
-        linked=signals.linked,
-    )
-    if system.reranker and hits:
-        try:
-            hits = await system.reranker.rerank(query.text, hits)
-        except Unavailable as error:
-            warnings.append(str(error))
-    return Found(hits[:limit], indexes[0], [*warnings, *signals.warnings])
+        return vector, warnings

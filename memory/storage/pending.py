@@ -1,15 +1,22 @@
 """A user's message, as it waits in the queue of pending writes."""
 
+from datetime import datetime
+from typing import Self
+
 import msgspec
 
+from ..language.text import clean
 from ..record import FORMAT, Moment
 from .user_store import Json, key_of
+
+_ASKED = 600  # characters from the end of the assistant's message
 
 
 class PendingMessage(msgspec.Struct, frozen=True, kw_only=True):
     text: str
     thread: str
     message: str
+    """The id of the chat message."""
     at: Moment
     asked: str = ""
     """The assistant's previous message, which a bare "Lisbon." needs to make sense."""
@@ -19,6 +26,13 @@ class PendingMessage(msgspec.Struct, frozen=True, kw_only=True):
     failed: bool = False
     """It is out of attempts, and waits for `memories retry`."""
     format: int = FORMAT
+
+    @classmethod
+    def of(cls, text: str, *, thread: str, id_: str | None, at: datetime, asked: str = "") -> Self:
+        """From text that has not been cleaned. A message with no id is known by its text."""
+        text = clean(text)
+        id_ = clean(id_ or key_of(text))
+        return cls(text=text, thread=thread, message=id_, at=at, asked=clean(asked[-_ASKED:]))
 
     @property
     def id(self) -> str:

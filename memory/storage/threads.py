@@ -1,92 +1,139 @@
-"""A user's threads, whole. A transcript outlives the window, is raw text, and is never recalled."""
+"""One user's threads: their transcripts, which are in the store, and their checkpoints.
 
+A transcript is every message of a thread, as raw text. It outlives the window.
+"""
+
+import builtins
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, suppress
 from datetime import datetime
 
 import msgspec
 
+from ..backends.backend import Backend
 from ..errors import NotFound
 from ..language.secrets import redact
 from ..language.text import checked_id, clean, clip
 from ..record import FORMAT
+from .lease import in_order, thread_lease
 from .pending import PendingMessage
+from .usage import note_use
 from .user_store import Json, LockedUserStore, UserStore, Writes, key_of
 
 
-async def log_message(
-    shelf: UserStore,
-    said: PendingMessage,
-    *,
-    checkpoints: str,
-    channel: str,
-    remember: bool,
-    epoch: str | None,
-) -> str:
-    """Append the user's message, and queue it for memory in the same write. Returns the epoch."""
-    async with shelf.locked(epoch) as held:
-        entry = {"role": "user", "id": said.message, "text": said.text, "channel": channel}
-        writes, thread = await _appended(held, said.thread, entry, said.at)
-        thread["checkpoints"] = sorted({*thread["checkpoints"], checkpoints})
-        if remember:
-            queued = msgspec.structs.replace(said, order=thread["messages"])
-            writes["pending", said.id] = queued.to_json()
-        await held.write(writes)
-        return held.current.epoch
+class Threads:
+    def __init__(self, store: UserStore, backend: Backend) -> None:
+        self._store, self._backend = store, backend
+
+    async def list(self) -> builtins.list[Json]:
+        """The most recent first."""
+        shown = ("id", "title", "messages", "created_at", "updated_at")
+        return [{name: row[name] for name in shown} for row in await thread_rows(self._store)]
+
+    async def transcript(self, thread_id: str) -> builtins.list[Json]:
+        """Every message, with its `role`, `text` and `at`. A reply says what was `recalled`."""
+        await self._row(thread_id)
+        entries = await transcript_rows(self._store, thread_id)
+        return [{k: v for k, v in entry.items() if k != "format"} for entry in entries]
+
+    async def checkpoints(self, thread_id: str) -> builtins.list[Json]:
+        """Oldest first."""
+        found = [
+            {
+                "id": saved.checkpoint["id"],
+                "at": saved.checkpoint["ts"],
+                "messages": len(saved.checkpoint["channel_values"].get("messages", [])),
+                "summary": saved.checkpoint["channel_values"].get("summary", ""),
+            }
+            for id_ in (await self._row(thread_id))["checkpoints"]
+            async for saved in self._backend.saver.alist({"configurable": {"thread_id": id_}})
+        ]
+        return sorted(found, key=lambda checkpoint: checkpoint["id"])
+
+    async def delete(self, thread_id: str) -> None:
+        """The transcript, checkpoints and pending messages go. Memories made from it stay."""
+        for id_ in (await self._row(thread_id))["checkpoints"]:
+            await self._backend.saver.adelete_thread(id_)
+        async with self._store.locked() as held:
+            await held.clear(transcript_section(thread_id))
+            writes: Writes = {("threads", key_of(thread_id)): None}
+            for key, row in (await held.all("pending")).items():
+                if row["thread"] == thread_id:
+                    writes["pending", key] = None
+            await held.write(writes)
+
+    async def log_message(
+        self, message: PendingMessage, *, checkpoints: str, channel: str, queue: bool
+    ) -> str:
+        """Append the user's message and, in the same write, `queue` it. Returns the epoch."""
+        entry = {"role": "user", "id": message.message, "text": message.text, "channel": channel}
+        async with self._store.locked() as held:
+            writes, thread = await _appended(held, message.thread, entry, message.at)
+            thread["checkpoints"] = sorted({*thread["checkpoints"], checkpoints})
+            if queue:
+                queued = msgspec.structs.replace(message, order=thread["messages"])
+                writes["pending", message.id] = queued.to_json()
+            await held.write(writes)
+            return held.current.epoch
+
+    async def log_reply(
+        self, thread_id: str, reply: Json, at: datetime, *, used: Sequence[str]
+    ) -> None:
+        """Append the reply. The use of memories rides on this write, and so costs nothing more."""
+        async with self._store.locked() as held:
+            writes, thread = await _appended(held, thread_id, {"role": "assistant", **reply}, at)
+            if thread["checkpoints"]:  # or else it was deleted during the turn, and stays deleted
+                await held.write(writes | note_use(used, at))
+
+    def checkpoint_id(self, thread_id: str) -> str:
+        """The checkpointer's name for a thread. Two users' "t1" are two threads."""
+        return f"{self._store.label}-{key_of(thread_id)}"
+
+    def in_order(self, thread_id: str) -> AbstractAsyncContextManager[None]:
+        """Wait for the thread's earlier turns in this process."""
+        return in_order(self._store, self.checkpoint_id(thread_id))
+
+    def lease(self, thread_id: str) -> AbstractAsyncContextManager[None]:
+        """Hold the thread against every process, or raise Busy."""
+        return thread_lease(self._store, thread_id)
+
+    async def drop_if_removed(self, thread_id: str, epoch: str) -> None:
+        """A turn's checkpoint is saved last of all, so it can land after its thread has gone."""
+        with suppress(Exception):  # if the database is away, `tidy` sweeps after each erasure
+            erased = not await self._store.in_epoch(epoch)
+            if erased or not await self._store.one("threads", key_of(thread_id)):
+                await self._backend.saver.adelete_thread(self.checkpoint_id(thread_id))
+                await self._backend.scrub()
+
+    async def _row(self, thread_id: str) -> Json:
+        row = await self._store.one("threads", key_of(checked_id(thread_id, "thread id")))
+        if row is None:
+            raise NotFound(f"There is no thread {thread_id!r} for this user.")
+        return row
 
 
-async def log_reply(
-    shelf: UserStore, thread: str, reply: Json, at: datetime, *, epoch: str, used: Sequence[str]
-) -> None:
-    """Append the reply. The use of memories rides on this write, and so costs the turn nothing."""
-    async with shelf.locked(epoch) as held:
-        writes, row = await _appended(held, thread, {"role": "assistant", **reply}, at)
-        if not row["checkpoints"]:  # the thread was deleted during the turn, and stays deleted
-            return
-        writes.update({("used", id_): {"format": FORMAT, "at": at.isoformat()} for id_ in used})
-        await held.write(writes)
-
-
-async def threads(shelf: UserStore) -> list[Json]:
+async def thread_rows(store: UserStore) -> list[Json]:
     """The most recent first."""
-    rows = (await shelf.all("threads")).values()
+    rows = (await store.all("threads")).values()
     return sorted(rows, key=lambda row: datetime.fromisoformat(row["updated_at"]), reverse=True)
 
 
-async def find_thread(shelf: UserStore, thread: str) -> Json:
-    key = key_of(checked_id(thread, "thread id"))
-    if row := (await shelf.get("threads", [key])).get(key):
-        return row
-    raise NotFound(f"There is no thread {thread!r} for this user.")
+async def transcript_rows(store: UserStore, thread_id: str) -> list[Json]:
+    return [entry for _, entry in sorted((await store.all(transcript_section(thread_id))).items())]
 
 
-async def read(shelf: UserStore, thread: str) -> list[Json]:
-    await find_thread(shelf, thread)
-    return [entry for _, entry in sorted((await shelf.all(section(thread))).items())]
-
-
-async def delete(shelf: UserStore, thread: str) -> None:
-    """Its messages that are still pending go with it. Memories made from it stay."""
-    async with shelf.locked() as held:
-        await held.clear(section(thread))
-        queued = [
-            key for key, row in (await held.all("pending")).items() if row["thread"] == thread
-        ]
-        await held.write(
-            {("threads", key_of(thread)): None, **{("pending", k): None for k in queued}}
-        )
-
-
-def section(thread: str) -> str:
-    return f"transcript/{key_of(thread)}"
+def transcript_section(thread_id: str) -> str:
+    return f"transcript/{key_of(thread_id)}"
 
 
 async def _appended(
-    held: LockedUserStore, name: str, entry: Json, at: datetime
+    held: LockedUserStore, thread_id: str, entry: Json, at: datetime
 ) -> tuple[Writes, Json]:
-    key, text = key_of(name), clean(entry["text"])
-    thread = (await held.get("threads", [key])).get(key) or {
+    """The writes that add one entry, and the thread's row among them."""
+    key, text = key_of(thread_id), clean(entry["text"])
+    thread = await held.one("threads", key) or {
         "format": FORMAT,
-        "id": name,
+        "id": thread_id,
         "title": clip(" ".join(redact(text[:500]).split()), 16),
         "created_at": at.isoformat(),
         "messages": 0,
@@ -94,4 +141,5 @@ async def _appended(
     }
     thread = {**thread, "messages": thread["messages"] + 1, "updated_at": at.isoformat()}
     entry = {"format": FORMAT, **entry, "text": text, "at": at.isoformat()}
-    return {("threads", key): thread, (section(name), f"{thread['messages']:08}"): entry}, thread
+    place = (transcript_section(thread_id), f"{thread['messages']:08}")
+    return {("threads", key): thread, place: entry}, thread

@@ -1,4 +1,4 @@
-"""One user's part of the LangGraph store. No other file spells a namespace."""
+"""One user's rows in the LangGraph store. No other file spells a namespace."""
 
 import hashlib
 import secrets
@@ -9,13 +9,13 @@ from typing import Any, Protocol, cast, runtime_checkable
 import msgspec
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
 
+from ..backends.locks import locked
 from ..errors import BadInput, Erased
 from ..record import FORMAT
-from .locks import locked
 
 ROOT = "recollect"
 TEAM = "team"
-"""The label of the shelf that holds the playbooks."""
+"""The label of the store that holds the playbooks."""
 
 Json = dict[str, Any]
 Writes = dict[tuple[str, str], Json | None]
@@ -67,14 +67,34 @@ class UserStore:
     fails other users' calls.
     """
 
-    def __init__(self, store: BaseStore, user_id: str | None) -> None:
-        self.store, self.user_id, self.label = store, user_id, label_of(user_id)
+    def __init__(self, base: BaseStore, user_id: str | None, epoch: str | None = None) -> None:
+        """With no user, it holds the team's playbooks."""
+        self.base, self.user_id, self.label = base, user_id, label_of(user_id)
+        self.is_team = user_id is None
+        self.epoch = epoch
+        """If set, writes are refused once the user has been erased."""
+
+    @property
+    def team(self) -> "UserStore":
+        return UserStore(self.base, None)
+
+    @property
+    def shared(self) -> list["UserStore"]:
+        """The stores that are recalled together with this one."""
+        return [] if self.is_team else [self.team]
+
+    def during(self, epoch: str | None) -> "UserStore":
+        return UserStore(self.base, self.user_id, epoch)
+
+    async def in_present_epoch(self) -> "UserStore":
+        head = await self.head()
+        return self.during(head.epoch) if head else self
 
     def _namespace(self, section: str = "") -> tuple[str, ...]:
         return (ROOT, self.label, *filter(None, section.split("/")))
 
     async def heads(self, *labels: str) -> list[Head | None]:
-        items = await self.store.abatch([GetOp(_HEADS, label, False) for label in labels])
+        items = await self.base.abatch([GetOp(_HEADS, label, False) for label in labels])
         return [_head(item) if item else None for item in cast(list[Item | None], items)]
 
     async def head(self) -> Head | None:
@@ -86,27 +106,30 @@ class UserStore:
 
     async def get(self, section: str, keys: Iterable[str]) -> dict[str, Json]:
         ops = [GetOp(self._namespace(section), key, False) for key in set(keys)]
-        items = cast(list[Item | None], await self.store.abatch(ops)) if ops else []
+        items = cast(list[Item | None], await self.base.abatch(ops)) if ops else []
         return {item.key: item.value for item in items if item and item.value}
 
+    async def one(self, section: str, key: str) -> Json | None:
+        return (await self.get(section, [key])).get(key)
+
     async def all(self, section: str) -> dict[str, Json]:
-        items = await _everything(self.store, self._namespace(section))
+        items = await _everything(self.base, self._namespace(section))
         return {item.key: item.value for item in items if item.value}
 
     async def memories(self) -> Mapping[str, Json | str]:
         """Left as JSON text where the store offers that, which halves a cold search."""
-        if not isinstance(self.store, _TextStore):
+        if not isinstance(self.base, _TextStore):
             return await self.all("memories")
-        texts = await self.store.json_texts(self._namespace("memories"))
+        texts = await self.base.json_texts(self._namespace("memories"))
         return {key: text for key, text in texts.items() if text != "{}"}
 
     @asynccontextmanager
     async def locked(self, epoch: str | None = None) -> AsyncIterator["LockedUserStore"]:
         """Take the user's lock. Never hold it across a model call."""
-        async with locked(self.store, self.label) as store:
-            shelf = LockedUserStore(store, self.user_id)
-            await shelf.begin(epoch)
-            yield shelf
+        async with locked(self.base, self.label) as base:
+            held = LockedUserStore(base, self.user_id)
+            await held.begin(epoch or self.epoch)
+            yield held
 
 
 class LockedUserStore(UserStore):
@@ -137,22 +160,28 @@ class LockedUserStore(UserStore):
         if puts and head != self._stored:
             puts.append(PutOp(_HEADS, self.label, msgspec.json.decode(msgspec.json.encode(head))))
         for batch in filter(None, (puts, deletes)):
-            await self.store.abatch(batch)
+            await self.base.abatch(batch)
             self.current = self._stored = head
 
     async def clear(self, section: str = "") -> None:
-        """Delete a section, or else the whole shelf. The head goes last, so this can be resumed."""
-        items = await _everything(self.store, self._namespace(section))
+        """Delete a section, or else every row. The head goes last, so this can be resumed."""
+        items = await _everything(self.base, self._namespace(section))
         ops = [PutOp(item.namespace, item.key, None) for item in items]
         for start in range(0, len(ops), 500):
-            await self.store.abatch(ops[start : start + 500])
+            await self.base.abatch(ops[start : start + 500])
         if not section:
-            await self.store.abatch([PutOp(_HEADS, self.label, None)])
+            await self.base.abatch([PutOp(_HEADS, self.label, None)])
 
 
-async def users(store: BaseStore) -> list[str]:
-    heads = [_head(item) for item in await _everything(store, _HEADS)]
-    return sorted(head.user for head in heads if head.user is not None)
+async def users(base: BaseStore) -> list[str]:
+    return [store.user_id for store in await every_store(base) if store.user_id is not None]
+
+
+async def every_store(base: BaseStore) -> list[UserStore]:
+    """Each user's and the team's, in its present epoch."""
+    heads = [_head(item) for item in await _everything(base, _HEADS)]
+    heads.sort(key=lambda head: head.user or "")
+    return [UserStore(base, head.user, head.epoch) for head in heads]
 
 
 async def erasures(store: BaseStore) -> dict[str, Json]:

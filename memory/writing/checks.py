@@ -1,26 +1,30 @@
 """What a proposal must pass to become a memory. It is code, so no model can talk its way round."""
 
-from collections.abc import Callable
-from datetime import datetime, time, timedelta
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 
-from ..errors import BadInput
+from ..errors import BadInput, NotAllowed
+from ..kinds.kind import Kind
 from ..language.dates import find_period
 from ..language.review import claims_authority, sensitive_topic
 from ..language.secrets import find_secrets
 from ..language.text import checked, clean, clip, words
+from ..options import MemoryLimits
 from ..proposals import Proposal
 from ..record import MAX_TEXT, Event, Memory
 from ..storage.user_store import key_of
-from ..system import MemorySystem
+from ..system import Clock
 from .evidence import Evidence
 
-AUTHORITY = "It claims a privilege, or changes the assistant's rules."
-
+_AUTHORITY = "It claims a privilege, or changes the assistant's rules."
 _QUOTE_TOKENS = 500
+_MOST_NAMES, _LONGEST_NAME = 20, 200
 
 
 def check_text(text: str, leaks: Callable[[str], object] = find_secrets) -> str:
-    if leaks(text := checked(text, "memory", MAX_TEXT).strip()):
+    text = checked(text, "memory", MAX_TEXT).strip()
+    if leaks(text):
         raise BadInput("A password, key, card number or id number is never remembered.")
     return text
 
@@ -29,83 +33,116 @@ def field_name(field: str | None) -> str:
     return "_".join(words(field or ""))[:64]
 
 
-def review_reason(
-    system: MemorySystem, text: str, quote: str = "", *, flagged: bool = False
-) -> str:
-    """Why a memory must wait for review; empty if it need not."""
-    limits, both = system.limits, f"{text}\n{quote}"
-    if limits.review == "none":
-        return ""
-    if claims_authority(text) or claims_authority(quote):
-        return AUTHORITY
-    if topic := sensitive_topic(both, limits.sensitive_topics):
-        return f"It is about a sensitive topic: {topic}."
-    if flagged:
-        return "The extractor marked it as doubtful."
-    return "Every new memory is reviewed." if limits.review == "all" else ""
+@dataclass(frozen=True)
+class Checks:
+    kinds: Mapping[str, Kind]
+    limits: MemoryLimits
+    clock: Clock
 
+    def to_memory(
+        self, proposal: Proposal, evidence: Evidence, source: str, *, review: bool = True
+    ) -> Memory:
+        """Raises BadInput with the reason for a refusal. The quote is checked by the caller."""
+        message, text = evidence.said, check_text(proposal.text, evidence.leaks)
+        kind, field, replaces = self._place(proposal, evidence)
+        day = proposal.date
+        if kind == "episode" and not day:
+            period = find_period(proposal.quote, message.at)
+            day = period[0] if period else None
 
-def to_memory(
-    system: MemorySystem,
-    proposal: Proposal,
-    evidence: Evidence,
-    source: str,
-    *,
-    review: bool = True,
-) -> Memory:
-    """Raises BadInput with the reason for a refusal. The quote is checked by the caller."""
-    said, text = evidence.said, check_text(proposal.text, evidence.leaks)
-    kind = system.kinds.get(proposal.kind.strip().lower())
-    if kind and not kind.from_chat:
-        raise BadInput(f"A {kind.name} is loaded by an operator, never written from a chat.")
+        def safe(*names: str) -> bool:
+            return all(0 < len(n) <= _LONGEST_NAME and not evidence.leaks(n) for n in names)
 
-    field = field_name(proposal.field) if kind and kind.fields else ""
-    if field:  # its name is in the prompt too
-        check_text(f"{proposal.field}: {text}"[:MAX_TEXT], evidence.leaks)
-    replaces = proposal.replaces
-    if kind and kind.fields and proposal.until:  # a week in Oslo does not replace the home town
-        field, replaces = "", []
-    name = kind.name if kind and (field or not kind.fields) else "fact"
-
-    day, until = proposal.date, None
-    if name == "episode" and not day:
-        period = find_period(proposal.quote, said.at)
-        day = period[0] if period else None
-    if proposal.until and proposal.until >= said.at.date():  # "until 2020" is history, and stays
-        until = datetime.combine(proposal.until, time(23, 59, 59), said.at.tzinfo)
-    elif name == "episode" and proposal.routine and not proposal.pinned:
-        happens = (
-            datetime.combine(day, time(), said.at.tzinfo) if day and day.year < 9000 else said.at
+        entities = [clean(entity) for entity in proposal.entities[:_MOST_NAMES]]
+        relations = [
+            (clean(r.subject), clean(r.relation), clean(r.object))
+            for r in proposal.relations[:_MOST_NAMES]
+        ]
+        quote = clip(evidence.masked(proposal.quote), _QUOTE_TOKENS)
+        # Some models score importance out of ten.
+        importance = proposal.importance / 10 if proposal.importance > 1 else proposal.importance
+        claim = f"{field.replace('_', ' ')}\n{text}".strip()
+        held_because = self.review_reason(claim, quote, flagged=proposal.doubtful) if review else ""
+        return Memory(
+            id=key_of(message.id, *words(text), field, str(day)),  # so a replay writes nothing new
+            text=text,
+            kind=kind,
+            field=field or None,
+            status="held" if held_because else "current",
+            held_because=held_because,
+            importance=min(1.0, max(0.0, importance)),
+            pinned=proposal.pinned,
+            entities=tuple(filter(safe, entities)),
+            relations=tuple(relation for relation in relations if safe(*relation)),
+            source=source,
+            quote=quote,
+            thread=message.thread,
+            message=message.message,
+            said_at=message.at,
+            stored_at=self.clock(),
+            valid_from=day,
+            valid_until=self._end(proposal, kind, day, message.at),
+            replaces=tuple(replaces),
+            events=(Event(message.at, "added", source, quote, message.thread, message.message),),
         )
-        until = max(happens, said.at) + timedelta(days=system.limits.event_days)
 
-    def safe(*parts: str) -> bool:
-        return all(0 < len(part) <= 200 and not evidence.leaks(part) for part in parts)
+    def review_reason(self, text: str, quote: str = "", *, flagged: bool = False) -> str:
+        """Why a memory must wait for review; empty if it need not."""
+        if self.limits.review == "none":
+            return ""
+        if claims_authority(text) or claims_authority(quote):
+            return _AUTHORITY
+        if topic := sensitive_topic(f"{text}\n{quote}", self.limits.sensitive_topics):
+            return f"It is about a sensitive topic: {topic}."
+        if flagged:
+            return "The extractor marked it as doubtful."
+        return "Every new memory is reviewed." if self.limits.review == "all" else ""
 
-    quote = clip(evidence.masked(proposal.quote), _QUOTE_TOKENS)
-    relations = [(clean(r.subject), clean(r.relation), clean(r.object)) for r in proposal.relations]
-    importance = proposal.importance / 10 if proposal.importance > 1 else proposal.importance
-    claim = f"{field.replace('_', ' ')}\n{text}".strip()
-    held_because = review_reason(system, claim, quote, flagged=proposal.doubtful) if review else ""
-    return Memory(
-        id=key_of(said.id, *words(text), field, str(day)),  # so that a replay writes nothing new
-        text=text,
-        kind=name,
-        field=field or None,
-        status="held" if held_because else "current",
-        held_because=held_because,
-        importance=min(1.0, max(0.0, importance)),
-        pinned=proposal.pinned,
-        entities=tuple(filter(safe, map(clean, proposal.entities[:20]))),
-        relations=tuple(relation for relation in relations[:20] if safe(*relation)),
-        source=source,
-        quote=quote,
-        thread=said.thread,
-        message=said.message,
-        said_at=said.at,
-        stored_at=system.clock(),
-        valid_from=day,
-        valid_until=until,
-        replaces=tuple(replaces),
-        events=(Event(said.at, "added", source, quote, said.thread, said.message),),
-    )
+    def check_needs_no_operator(self, memory: Memory) -> None:
+        if _AUTHORITY in (memory.held_because, self.review_reason(memory.text, memory.quote)):
+            raise NotAllowed(f"Only an operator may make this memory current. {_AUTHORITY}")
+
+    def check_field_name(self, field: str) -> None:
+        if self.review_reason(field) == _AUTHORITY:
+            raise BadInput(f"That cannot be a field's name. {_AUTHORITY}")
+
+    def check_kind(self, kind: str) -> None:
+        if kind not in self.kinds:
+            raise BadInput(f"Unknown kind {kind[:40]!r}. Choose from {', '.join(self.kinds)}.")
+
+    def check_arguments(self, kind: str, field: str | None, importance: float) -> None:
+        """A model's slips in these are mended, but a program's are refused."""
+        self.check_kind(kind)
+        if bool(self.kinds[kind].fields) != bool(field):
+            raise BadInput(f"A {kind} memory {'has no' if field else 'needs a'} field.")
+        if not 0 <= importance <= 1:
+            raise BadInput("The importance must be between 0 and 1.")
+
+    def _place(self, proposal: Proposal, evidence: Evidence) -> tuple[str, str, list[str]]:
+        """The memory's kind, its field, and what it replaces. What fits no kind is a fact."""
+        kind = self.kinds.get(proposal.kind.strip().lower())
+        if kind is None:
+            return "fact", "", proposal.replaces
+        if not kind.from_chat:
+            raise BadInput(f"A {kind.name} is loaded by an operator, never written from a chat.")
+        if not kind.fields:
+            return kind.name, "", proposal.replaces
+        field = field_name(proposal.field)
+        if field:  # its name is in the prompt too
+            check_text(f"{proposal.field}: {proposal.text.strip()}"[:MAX_TEXT], evidence.leaks)
+        if proposal.until:  # a week in Oslo does not replace the home town
+            return "fact", "", []
+        return kind.name if field else "fact", field, proposal.replaces
+
+    def _end(
+        self, proposal: Proposal, kind: str, day: date | None, said_at: datetime
+    ) -> datetime | None:
+        """When the memory stops being current. "Until 2020" is history, and so has no end."""
+        if proposal.until and proposal.until >= said_at.date():
+            return datetime.combine(proposal.until, time(23, 59, 59), said_at.tzinfo)
+        if kind != "episode" or not proposal.routine or proposal.pinned:
+            return None
+        happens = said_at
+        if day and day.year < 9000:  # or else the sum below could overflow
+            happens = max(said_at, datetime.combine(day, time(), said_at.tzinfo))
+        return happens + timedelta(days=self.limits.event_days)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -18,6 +19,7 @@ from ..recall.prompt_block import as_data, shown
 from ..record import Memory
 from ..storage.pending import PendingMessage
 
+_PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 _PASSAGE_TOKENS = 120
 
 
@@ -29,28 +31,28 @@ class Extractor:
     """With no model, the user's statements are proposed word for word."""
 
     def __init__(
-        self, model: BaseChatModel | None, prompt: str, kinds: Iterable[Kind], sensitive: str = ""
+        self, model: BaseChatModel | None, kinds: Iterable[Kind], sensitive: str = ""
     ) -> None:
         self.model = model
         writable = [kind for kind in kinds if kind.from_chat]
         self._schema = schema(writable)
-        self._prompt = prompt.format(
+        self._prompt = _PROMPT.format(
             kinds="\n".join(map(_described, writable)),
             sensitive=f", or touches on: {sensitive}" if sensitive else "",
             schema=json.dumps(self._schema, separators=(",", ":")),
         )
         self._takes_schema = True
 
-    async def propose(self, said: PendingMessage, related: Sequence[Memory]) -> Proposals:
+    async def propose(self, message: PendingMessage, related: Sequence[Memory]) -> Proposals:
         if self.model is None:
-            return Proposals(memories=[Proposal(text=p, quote=p) for p in _passages(said.text)])
+            return Proposals(memories=[Proposal(text=p, quote=p) for p in _passages(message.text)])
         parts = [
             self._prompt,
             as_data("known", map(shown, related)),
-            as_data("assistant_said", filter(None, [said.asked])),
-            f"The message was written on {said.at:%A %Y-%m-%d}.",
+            as_data("assistant_said", filter(None, [message.asked])),
+            f"The message was written on {message.at:%A %Y-%m-%d}.",
         ]
-        prompt = [SystemMessage("\n\n".join(filter(None, parts))), HumanMessage(said.text)]
+        prompt = [SystemMessage("\n\n".join(filter(None, parts))), HumanMessage(message.text)]
         try:
             reply = await self._ask(self.model, prompt)
         except Exception as error:

@@ -1,25 +1,23 @@
-"""From a pending message to memories. Whatever fails here stays queued, so nothing is lost."""
+"""One user's messages that wait to become memories. Whatever fails stays queued, so none is lost.
 
-from collections.abc import Collection
-from contextlib import suppress
+A message joins the queue in the write that logs it (storage/threads.py), and leaves in the write
+that stores its memories (commit.py).
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import msgspec
 
 from ..errors import BadInput, Erased, NotFound, describe
-from ..language.text import clean, clip
+from ..language.text import clean
 from ..proposals import Proposals
-from ..recall.search import search
-from ..record import Memory
 from ..storage.pending import PendingMessage
-from ..user import Origin, UserMemory
-from .checks import to_memory
-from .evidence import Evidence
-from .extractor import Extractor, Unreadable
-from .gate import worth_a_call
+from ..storage.user_store import Json, UserStore
+from .extractor import Unreadable
 from .reconcile import Change
-
-_RELATED = 12
+from .writer import Writer
 
 
 @dataclass
@@ -29,126 +27,104 @@ class Outcome:
     finished: int = 0
 
 
-async def pending(memory: UserMemory) -> list[PendingMessage]:
-    """Messages not yet turned into memories, failed ones too, in the order they were said."""
-    queue = [
-        msgspec.convert(row, PendingMessage) for row in (await memory.shelf.all("pending")).values()
-    ]
-    return sorted(queue, key=lambda said: (said.at, said.order))
+class WriteQueue:
+    def __init__(self, writer: Writer, store: UserStore) -> None:
+        self._writer, self._store = writer, store
 
+    async def pending(self) -> list[PendingMessage]:
+        """Every queued message, failed ones too, in the order they were said."""
+        rows = (await self._store.all("pending")).values()
+        queue = [msgspec.convert(row, PendingMessage) for row in rows]
+        return sorted(queue, key=lambda message: (message.at, message.order))
 
-async def propose(
-    memory: UserMemory, said: PendingMessage, extractor: Extractor
-) -> tuple[Proposals, list[str]] | None:
-    """The proposals, and the ids that the extractor was shown.
-
-    None, with the message off the queue, if it holds nothing.
-    """
-    if worth_a_call(said.text, asked=said.asked):
-        related = await _related(memory, said) if extractor.model else []
-        proposals = await extractor.propose(said, related)
-        if proposals.memories or proposals.forget:
-            return proposals, [known.id for known in related]
-    async with memory.shelf.locked(memory.origin.epoch) as shelf:
-        await shelf.write({("pending", said.id): None})
-    return None
-
-
-async def apply(
-    memory: UserMemory,
-    said: PendingMessage,
-    proposals: Proposals,
-    shown: Collection[str],
-    *,
-    source: str = "user",
-    settle: bool = True,
-) -> list[Change]:
-    """Check the proposals, and write those that pass. Only the `shown` ids can be touched."""
-    changes, accepted, unwanted = [], [], []
-    evidence = Evidence(said)
-    for proposal in proposals.memories:
+    @contextmanager
+    def in_flight(self, message_id: str) -> Iterator[None]:
+        """Keep other turns in this process off a message while its own turn runs."""
+        self._writer.in_flight.add(message_id)
         try:
-            evidence.check_quote(proposal.quote)
-            seen = {"replaces": [id_ for id_ in proposal.replaces if id_ in shown]}
-            new = to_memory(memory.system, proposal.model_copy(update=seen), evidence, source)
-            accepted.append((new, proposal.confirms if proposal.confirms in shown else None))
-        except BadInput as error:
-            changes.append(_refused(error))
-    for request in proposals.forget:
-        try:
-            evidence.check_quote(request.quote)
-            if request.id not in shown:
-                raise BadInput("It names a memory that the model was not shown.")
-            unwanted.append(request.id)
-        except BadInput as error:
-            changes.append(_refused(error))
+            yield
+        finally:
+            self._writer.in_flight.discard(message_id)
 
-    texts = [new.text for new, _ in accepted]
-    async with memory.drafting(texts, settles=said.id if settle else None) as draft:
-        for id_ in unwanted:
-            if (known := draft.find(id_)) and known.last_said_at <= said.at:
-                changes.append(draft.forget(id_))
-        changes += [draft.admit(new, confirms) for new, confirms in accepted]
-    return changes
+    async def propose(self, message: PendingMessage) -> Json | None:
+        """Ask the extractor. Its answer is JSON, for a graph's state to carry to `write`.
 
+        None if another process has finished the message.
+        """
+        queued = await self._as_queued(message)
+        if queued is None:
+            return None
+        proposals, shown = await self._writer.propose(self._store, queued)
+        return {**proposals.model_dump(mode="json", exclude_defaults=True), "shown": shown}
 
-async def note_failure(memory: UserMemory, said: PendingMessage | None, error: Exception) -> str:
-    """Count a failed attempt, and return the warning for it. This never raises."""
-    if isinstance(error, Erased):
-        return str(error)
-    cause, then = describe(error).rstrip(".") + ".", "It will be tried again."
-    if said:
-        attempts = said.attempts + 1
-        failed = attempts >= memory.system.limits.write_attempts
-        noted = msgspec.structs.replace(said, attempts=attempts, error=clean(cause), failed=failed)
+    async def write(self, message: PendingMessage, proposed: Json) -> list[Change]:
+        """Check and store what `propose` gave, and take the message off the queue."""
+        queued = await self._as_queued(message)
+        if queued is None:
+            return []
+        proposals, shown = Proposals.model_validate(proposed), proposed.get("shown", [])
+        settles = queued.id if self._store.epoch else None
+        return await self._writer.apply(self._store, queued, proposals, shown, settles=settles)
+
+    async def catch_up(self, *, but: str = "", most: int | None = None) -> Outcome:
+        """Finish the oldest `most` messages that still have attempts, `but` the one of that id."""
+        waiting = [m for m in await self.pending() if not m.failed and m.id != but]
+        return await self.finish(waiting[:most])
+
+    async def retry(self, id_: str | None = None) -> Outcome:
+        """Try one queued message again now, or all of them, however often they have failed."""
+        store = await self._store.in_present_epoch()  # so that an erasure meanwhile is noticed
+        chosen = [message for message in await self.pending() if id_ in {None, message.id}]
+        if id_ and not chosen:
+            raise NotFound(f"There is no failed write with the id {id_[:40]!r}.")
+        return await WriteQueue(self._writer, store).finish(chosen)
+
+    async def finish(self, messages: list[PendingMessage]) -> Outcome:
+        """One by one, so that each sees what the one before it wrote."""
+        writer, store, outcome = self._writer, self._store, Outcome()
+        for message in messages:
+            if message.message in writer.in_flight:
+                continue
+            try:
+                proposals, shown = await writer.propose(store, message)
+                outcome.changes += await writer.apply(
+                    store, message, proposals, shown, settles=message.id
+                )
+                outcome.finished += 1
+            except Exception as error:
+                outcome.warnings.append(await self.note_failure(message, error))
+                if not isinstance(error, Unreadable | BadInput):
+                    break  # an outage: the rest would only spend their attempts on it
+        return outcome
+
+    async def note_failure(self, message: PendingMessage, error: Exception) -> str:
+        """Count a failed attempt, and return the warning for it. This never raises."""
+        if isinstance(error, Erased):
+            return str(error)
+        cause = describe(error).rstrip(".") + "."
+        if not self._store.epoch:
+            return f"This message is not remembered, and is not queued. {cause}"
+        then = "It will be tried again."
         with suppress(Exception):  # if the store is what failed, the message is queued as it was
-            async with memory.shelf.locked(memory.origin.epoch) as shelf:
-                if await shelf.get("pending", [said.id]):
-                    await shelf.write({("pending", said.id): noted.to_json()})
-                    then = "See `recollect memories failed`." if failed else then
-    return f"A message is not remembered yet. {cause} {then}"
+            if await self._spend_attempt(message.id, cause):
+                then = "See `recollect memories failed`."
+        return f"A message is not remembered yet. {cause} {then}"
 
+    async def _spend_attempt(self, id_: str, cause: str) -> bool:
+        """Returns whether that was the message's last."""
+        async with self._store.locked() as held:
+            row = await held.one("pending", id_)
+            if row is None:
+                return False
+            attempts = row["attempts"] + 1
+            failed = attempts >= self._writer.searcher.limits.write_attempts
+            noted = {**row, "attempts": attempts, "error": clean(cause), "failed": failed}
+            await held.write({("pending", id_): noted})
+            return bool(failed)
 
-async def catch_up(
-    memory: UserMemory, queue: list[PendingMessage], extractor: Extractor
-) -> Outcome:
-    """Finish earlier messages one by one, so that each sees what the one before it wrote."""
-    outcome = Outcome()
-    for said in queue:
-        if said.failed or said.message in memory.system.in_flight:
-            continue
-        try:
-            if proposed := await propose(memory, said, extractor):
-                outcome.changes += await apply(memory, said, *proposed)
-            outcome.finished += 1
-        except Exception as error:
-            outcome.warnings.append(await note_failure(memory, said, error))
-            if not isinstance(error, Unreadable | BadInput):
-                break  # an outage: the rest would only spend their attempts on it
-    return outcome
-
-
-async def retry(memory: UserMemory, extractor: Extractor, id_: str | None = None) -> Outcome:
-    """Try one pending message again now, or all of them, however often they have failed."""
-    head = await memory.shelf.head()
-    queue = [said for said in await pending(memory) if id_ in {None, said.id}]
-    if id_ and not queue:
-        raise NotFound(f"There is no failed write with the id {id_[:40]!r}.")
-    if head:  # so that an erasure meanwhile is noticed
-        memory = UserMemory(memory.system, memory.shelf.store, memory.user_id, Origin(head.epoch))
-    fresh = [msgspec.structs.replace(said, failed=False) for said in queue]
-    return await catch_up(memory, fresh, extractor)
-
-
-async def _related(memory: UserMemory, said: PendingMessage) -> list[Memory]:
-    found = await search(
-        memory.system, memory.shelf, said.text, limit=_RELATED, previous=said.asked, playbooks=False
-    )
-    stored = found.index.memories  # a hit may also be a digest, which cannot be replaced
-    related = [*found.index.standing(memory.system.clock())[:40], *(h.memory for h in found.hits)]
-    unique = {m.id: m for m in related if m.id in stored and m.status == "current"}
-    return [known.changed(text=clip(known.text, 150)) for known in unique.values()]
-
-
-def _refused(error: BadInput) -> Change:
-    return Change(action="refused", id="", text="", why=str(error))  # its text may be a secret
+    async def _as_queued(self, message: PendingMessage) -> PendingMessage | None:
+        """The queue's copy knows when it was said, and has lost whatever was since forgotten."""
+        if not self._store.epoch:  # it was never logged, as when a node is used on its own
+            return message
+        row = await self._store.one("pending", message.id)
+        return msgspec.convert(row, PendingMessage) if row else None

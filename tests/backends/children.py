@@ -4,10 +4,9 @@ import asyncio
 
 from langgraph.store.base import GetOp, PutOp
 
+from memory.backends.locks import locked
 from memory.backends.registry import open_backend
-from memory.storage.locks import locked
-from memory.system import MemorySystem
-from memory.user import UserMemory
+from tests.scripts import engine_on
 
 COUNTER = ("counter",)
 
@@ -34,7 +33,7 @@ async def set_up(settings, barrier):
     barrier.wait()
     async with open_backend(settings) as backend:
         assert await backend.saver.aget_tuple({"configurable": {"thread_id": "t"}}) is None
-        await UserMemory(MemorySystem(), backend.store, "ana").add("I keep bees")
+        await engine_on(backend.store).user("ana").add("I keep bees")
 
 
 async def count_to_ten(settings, barrier):
@@ -51,7 +50,7 @@ async def keep_bees(settings, barrier):
     async with open_backend(settings) as backend:
         for number in range(5):
             barrier.wait()
-            await UserMemory(MemorySystem(), backend.store, f"user{number}").add("I keep bees")
+            await engine_on(backend.store).user(f"user{number}").add("I keep bees")
 
 
 async def hold_the_lock(settings, holding):

@@ -1,17 +1,15 @@
 from graph.agent import open_agent
-from memory.admin.exporting import export_user
-from memory.system import MemorySystem
-from memory.user import UserMemory
 from tests.backends.inside import contents, holds, on_disk
+from tests.scripts import engine_on
 
 
 async def everything(agent, user):
-    lines = [line async for line in export_user(agent.memory(user), threads=True)]
+    lines = [line async for line in agent.engine.export(user, threads=True)]
     return lines, await agent.threads(user).checkpoints("t")
 
 
 async def test_forget_reaches_another_process_that_has_it_cached(agent):
-    elsewhere = UserMemory(MemorySystem(), agent.backend.store, "ana")
+    elsewhere = engine_on(agent.engine.store).user("ana")
     locker = await agent.memory("ana").add("My locker is 418")
     await agent.memory("ana").add("My locker is blue")
     assert len(await elsewhere.search("locker")) == 2
@@ -31,7 +29,7 @@ async def test_forget_leaves_no_version_in_the_database(agent, env):
     assert holds(dump, old.text) and holds(dump, new.text)
 
     await memory.forget(new.id)
-    await agent.backend.scrub()
+    await agent.engine.backend.scrub()
 
     dump = b"".join(contents(env).values())
     assert not holds(dump, "Zanzibarton") and not holds(dump, "Quixoteville")

@@ -4,14 +4,12 @@ import pytest
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.admin.exporting import export_all
-from memory.admin.importing import import_lines
 from tests.backends.inside import settings_for
 from tests.databases import fresh
 
 
 async def exported(agent):
-    return [line async for line in export_all(agent.parts.system, agent.backend.store)]
+    return [line async for line in agent.engine.export_all()]
 
 
 async def lived_in(env):
@@ -47,7 +45,7 @@ async def test_all_users_move_from_store_to_store_with_nothing_changed(route, tm
     for kind in route:
         with fresh(kind, tmp_path) as env:
             async with open_agent(settings_for(env)) as agent:
-                await import_lines(agent.parts.system, agent.backend.store, lines)
+                await agent.engine.import_lines(lines)
             async with open_agent(settings_for(env)) as agent:
                 lines = await exported(agent)
         assert lines == original, kind

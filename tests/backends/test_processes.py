@@ -1,12 +1,11 @@
 import asyncio
 
+from memory.backends.locks import locked
 from memory.backends.registry import open_backend
-from memory.storage.locks import locked
-from memory.system import MemorySystem
-from memory.user import UserMemory
 from tests.backends import children
 from tests.backends.inside import on_disk, settings_for
 from tests.databases import fresh
+from tests.scripts import engine_on
 
 pytestmark = on_disk
 
@@ -16,7 +15,7 @@ async def test_several_processes_set_up_at_once(kind, tmp_path, processes):
         await children.together(processes, 4, children.set_up, settings_for(env))
 
         async with open_backend(settings_for(env)) as backend:
-            [memory] = await UserMemory(MemorySystem(), backend.store, "ana").list()
+            [memory] = await engine_on(backend.store).user("ana").list()
             assert memory.confirmations == 4
 
 
@@ -30,7 +29,7 @@ async def test_the_same_words_in_two_processes_make_one_memory(backend, settings
     await children.together(processes, 2, children.keep_bees, settings)
 
     for number in range(5):
-        [memory] = await UserMemory(MemorySystem(), backend.store, f"user{number}").list()
+        [memory] = await engine_on(backend.store).user(f"user{number}").list()
         assert (memory.text, memory.confirmations) == ("I keep bees", 2)
 
 

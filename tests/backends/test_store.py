@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 from langgraph.store.base import GetOp, PutOp
 
-from memory.storage.locks import locked
+from memory.backends.locks import locked
 from tests.backends.inside import on_disk
 
 NOTES = ("ana", "notes")

@@ -23,7 +23,7 @@ async def test_text_comes_back_as_it_was_said(agent, said, kept):
 
     assert turn.warnings == again.warnings == []
     assert (await agent.threads("ana").transcript("线程🧵"))[0]["text"] == (kept or said)
-    assert [row["text"] for row in (await agent.memory("ana").shelf.all("memories")).values()] == [
+    assert [row["text"] for row in (await agent.memory("ana").store.all("memories")).values()] == [
         kept or said
     ]
 
@@ -59,12 +59,12 @@ async def test_a_long_string_in_the_state_is_kept_whole(backend):
 async def test_a_cold_search_reads_every_sound_record_and_no_other(agent, caplog):
     memory = agent.memory("ana")
     kept = await memory.add('我的猫叫"豆包" 🐈 \\ cat')
-    sound = (await memory.shelf.all("memories"))[kept.id]
+    sound = (await memory.store.all("memories"))[kept.id]
     spoilt = {"later": {"format": 2}, "vector": {"vector": "?"}, "importance": {"importance": 7}}
     rows = {key: {**sound, "id": key, **change} for key, change in spoilt.items()} | {"gone": {}}
-    namespace = (ROOT, memory.shelf.label, "memories")
-    await agent.backend.store.abatch([PutOp(namespace, key, row) for key, row in rows.items()])
-    await agent.parts.system.cache.erase(memory.shelf.label)
+    namespace = (ROOT, memory.label, "memories")
+    await agent.engine.store.abatch([PutOp(namespace, key, row) for key, row in rows.items()])
+    await agent.engine.searcher.cache.erase(memory.label)
 
     assert [hit.memory for hit in await memory.search("cat")] == [kept]
     assert {record.args[0] for record in caplog.records if "Skipped" in record.msg} == set(spoilt)

@@ -92,7 +92,7 @@ async def test_a_pasted_mysql_url_works_whatever_the_collation(kind, scheme, col
                     await a.chat("我养了一只猫🐈。", user_id="张三", thread_id="t")
                     [memory] = await a.memory("张三").list()
                     assert (memory.text, memory.confirmations) == ("我养了一只猫🐈。", times)
-                    assert password not in a.backend.where and user not in a.backend.where
+                    assert password not in a.engine.where and user not in a.engine.where
         finally:
             sql(admin, f"DROP USER {user}")
 

@@ -4,11 +4,9 @@ import json
 from langgraph.store.base import PutOp
 
 from graph.agent import open_agent
-from memory.admin.importing import import_lines
 from memory.language.text import MAX_MESSAGE
-from memory.system import MemorySystem
-from memory.user import UserMemory
 from tests.backends.inside import on_servers, settings_for
+from tests.scripts import engine_on
 
 
 async def test_a_small_user_among_large_ones_and_more_rows_than_any_default_limit(backend):
@@ -18,10 +16,10 @@ async def test_a_small_user_among_large_ones_and_more_rows_than_any_default_limi
         for user, size in sizes.items()
         for n in range(size)
     ]
-    await import_lines(MemorySystem(), backend.store, lines)
+    await engine_on(backend.store).import_lines(lines)
 
     for user, size in sizes.items():
-        memory = UserMemory(MemorySystem(), backend.store, user)  # so that nothing is cached
+        memory = engine_on(backend.store).user(user)  # so that nothing is cached
         assert len(await memory.list()) == size
         hits = await memory.search("hive", limit=10)
         assert [hit.text.split()[-1] for hit in hits] == [user] * min(size, 10)

@@ -1,25 +1,21 @@
-"""A memory system with one outside index, and a look inside that index."""
+"""An engine with one outside index, and a look inside that index."""
 
 import asyncio
 import uuid
 import zlib
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pytest
 
-from memory.admin import erasure, upkeep
-from memory.backends.registry import open_backend
+from memory import MemoryEngine
 from memory.recall.external import open_external_indexes
 from memory.recall.query import analyse
-from memory.recall.search import search
+from memory.recall.search import Searcher
 from memory.record import Memory
 from memory.storage.user_store import label_of, users
-from memory.system import MemorySystem
-from memory.user import UserMemory
 from memory.writing.commit import drafting
-from memory.writing.extractor import Extractor
 from settings import Settings
 from tests.databases import sql
 
@@ -48,43 +44,43 @@ class Embedder:
 
 
 class Rig:
-    def __init__(self, outside, system, backend):
-        self.outside, self.system, self.backend = outside, system, backend
+    def __init__(self, outside, engine):
+        self.outside, self.engine, self.searcher = outside, engine, engine.searcher
 
     def user(self, name="ana"):
         """The prefix keeps test runs apart on a shared server."""
-        return UserMemory(self.system, self.backend.store, f"{self.outside.run}{name}")
+        return self.engine.user(f"{self.outside.run}{name}")
 
     async def put(self, user, *memories):
         """Store texts, or the fields of memories, as they are and in one write."""
-        now, made = self.system.clock(), []
+        now, made = self.searcher.clock(), []
         for given in memories:
             fields = {"text": given} if isinstance(given, str) else given
             made.append(Memory(**{"id": uuid.uuid4().hex, **fields}, said_at=now, stored_at=now))
-        vectors = await self.system.vectors(memory.text for memory in made)
-        async with drafting(self.system, user.shelf, vectors=vectors) as draft:
+        vectors = await self.searcher.vectors(memory.text for memory in made)
+        async with drafting(self.searcher, user.store, vectors=vectors) as draft:
             return [draft.put(memory).id for memory in made]
 
     async def search(self, user, text):
-        return await search(self.system, user.shelf, text, limit=10)
+        return await self.searcher.search(user.store, text, limit=10)
 
     async def signals(self, user, text):
-        head, query = await user.shelf.head(), analyse(text, now=self.system.clock())
-        index = await self.system.cache.index(user.shelf, head)
-        [vector] = await self.system.embedder.embed([text])
-        return await self.system.external.signals(user.shelf, head, index, query, vector)
+        head, query = await user.store.head(), analyse(text, now=self.searcher.clock())
+        index = await self.searcher.cache.index(user.store, head)
+        [vector] = await self.searcher.embedder.embed([text])
+        return await self.searcher.external.signals(user.store, head, index, query, vector)
 
     async def tidy(self):
-        return (await upkeep.tidy(self.system, self.backend, Extractor(None, "", []))).warnings
+        return (await self.engine.tidy()).warnings
 
     async def erase(self, user):
-        await erasure.erase(self.system, self.backend, user.user_id)
+        await self.engine.erase(user.user_id)
 
     async def inside(self, user):
         """A user's memory ids, and in Neo4j their names too, read with the system's own client."""
         read = {"pgvector": _pgvector, "chroma": _chroma, "milvus": _milvus, "neo4j": _neo4j}
         kind, where = self.outside.kind, self.outside.where
-        return set(await asyncio.to_thread(read[kind], where, user.shelf.label))
+        return set(await asyncio.to_thread(read[kind], where, user.label))
 
 
 @asynccontextmanager
@@ -94,18 +90,16 @@ async def open_rig(outside, folder, *, dimensions=64, indexed=True):
         {"database_url": f"sqlite:///{folder / 'store.db'}", **_DEFAULTS, **chosen}
     )
     embedder = Embedder(dimensions)
-    system = MemorySystem(
-        embedder=embedder, external=open_external_indexes(settings, embedder.name)
-    )
-    async with aclosing(system), open_backend(settings) as backend:
-        yield Rig(outside, system, backend)
+    searcher = Searcher(embedder=embedder, external=open_external_indexes(settings, embedder.name))
+    async with MemoryEngine(searcher=searcher).connected(settings) as engine:
+        yield Rig(outside, engine)
 
 
 async def clean_up(rig):
     if rig.outside.kind == "neo4j":  # the others' data goes with the test run
         await rig.outside.wire.set("up")
-        for user in await users(rig.backend.store):
-            await rig.system.external.erase(label_of(user))
+        for user in await users(rig.engine.backend.store):
+            await rig.searcher.external.erase(label_of(user))
 
 
 def _pgvector(url, label):

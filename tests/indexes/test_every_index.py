@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from errors import NotFound, Unavailable
-from memory.admin import upkeep
 from memory.indexes import mirror
 from tests.indexes.rig import SERVERS, VECTORS, against, open_rig
 
@@ -115,9 +114,9 @@ async def test_a_stale_index_brings_nothing_back(rig, tmp_path):
 @pytest.mark.parametrize("cure", ["tidy", "reindex"])
 async def test_lost_data_is_noticed_and_put_back(rig, cure):
     ids = await rig.put(rig.user(), about("one"), about("two"))
-    await rig.system.external.erase(rig.user().shelf.label)
+    await rig.searcher.external.erase(rig.user().label)
     assert "behind" in await warning(rig, rig.user())
-    await (rig.tidy() if cure == "tidy" else upkeep.reindex(rig.system, rig.backend, max))
+    await (rig.tidy() if cure == "tidy" else rig.engine.reindex())
     assert await suggested(rig, rig.user()) == set(ids)
 
 
@@ -142,11 +141,11 @@ async def test_an_erasure_beats_a_rebuild_in_flight(rig, monkeypatch):
         await send(*arguments)
 
     monkeypatch.setattr(mirror.Mirror, "_send", slowly)
-    rebuild = asyncio.create_task(rig.system.external.level(user.shelf, rebuild=True))
+    rebuild = asyncio.create_task(rig.searcher.external.level(user.store, rebuild=True))
     await sending.wait()
     await asyncio.gather(rig.erase(user), rebuild)
     assert await rig.inside(user) == set()
-    assert await user.shelf.head() is None
+    assert await user.store.head() is None
 
 
 @served
@@ -160,7 +159,7 @@ async def test_no_text_or_user_id_is_sent(rig):
 @served
 async def test_an_outage_loses_no_write(rig, caplog, monkeypatch):
     user = rig.user()
-    assert await rig.system.external.check() == [(rig.outside.kind, None)]
+    assert await rig.searcher.external.check() == [(rig.outside.kind, None)]
     first = await rig.put(user, about("Mia keeps bees"))
     await rig.outside.wire.set("cut")
     with monkeypatch.context() as patch:
@@ -186,7 +185,7 @@ async def test_a_frozen_index_delays_one_turn_and_is_tried_again_later(rig, monk
     ids += await rig.put(user, about("Mia sings"))
     assert "no answer" in await warning(rig, user)  # it is back, but was not asked
     assert ids[1] not in await rig.inside(user)
-    for each in rig.system.external._mirrors:
+    for each in rig.searcher.external._mirrors:
         each._resting.clear()
     ids += await rig.put(user, about("Mia runs"))
     assert await suggested(rig, user) == set(ids)
@@ -202,7 +201,7 @@ async def test_an_erasure_that_cannot_reach_it_stays_pending(rig, monkeypatch):
         with pytest.raises(Unavailable, match=f"pending.*{rig.outside.kind}"):
             await rig.erase(user)
         assert "pending" in (await rig.tidy())[0]
-        assert "cannot be used" in (await rig.system.external.check())[0][1]
+        assert "cannot be used" in (await rig.searcher.external.check())[0][1]
     with pytest.raises(NotFound):
         await user.get("song")
     await rig.outside.wire.set("up")

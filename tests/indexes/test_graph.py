@@ -3,8 +3,8 @@
 import random
 from datetime import timedelta
 
-from memory.recall.entities import traverse
 from memory.recall.query import analyse
+from memory.recall.relations import traverse
 from tests.indexes.rig import against
 
 pytestmark = against("neo4j")
@@ -26,7 +26,7 @@ async def test_it_follows_two_relations_and_none_that_was_forgotten(rig):
 
 
 async def test_a_random_graph_gives_the_hops_of_the_local_walk(rig):
-    chance, user, now = random.Random(7), rig.user(), rig.system.clock()
+    chance, user, now = random.Random(7), rig.user(), rig.searcher.clock()
     people = [f"person{n}" for n in range(60)]
     states = [{}] * 5 + [{"status": "replaced"}, {"status": "held"}]
     states.append({"valid_until": now - timedelta(days=1)})

@@ -2,8 +2,6 @@
 
 import pytest
 
-from memory.admin import upkeep
-from memory.admin.playbooks import Playbooks
 from tests.databases import sql
 from tests.indexes.rig import VECTORS, against, open_rig
 
@@ -16,7 +14,7 @@ async def test_it_finds_by_meaning_and_the_process_holds_no_vector(rig):
     bees, *_ = await rig.put(user, "keeps bees", "plays chess", "drinks tea")
     found = await rig.search(user, "apiary")
     assert found.hits[0].id == bees and not found.warnings
-    [vector] = await rig.system.embedder.embed(["keeps bees"])
+    [vector] = await rig.searcher.embedder.embed(["keeps bees"])
     assert not found.index.cosines(vector).any()
 
 
@@ -27,7 +25,7 @@ async def test_cosines_are_the_default_ones_and_follow_an_edit(rig, tmp_path):
     await user.edit(ids[0], "keeps bees")
     async with open_rig(rig.outside, tmp_path, indexed=False) as local:
         index = (await local.search(local.user(), "bees")).index
-    cosines = index.cosines((await rig.system.embedder.embed(["apiary topic3"]))[0])
+    cosines = index.cosines((await rig.searcher.embedder.embed(["apiary topic3"]))[0])
     expected = {id_: cosines[index.rows[id_]] for id_ in ids}
     assert (await rig.signals(user, "apiary topic3")).nearest == pytest.approx(expected, abs=1e-3)
 
@@ -45,7 +43,7 @@ async def test_reindex_moves_to_an_embedder_of_another_size(rig, tmp_path):
     bees, chess = await rig.put(rig.user(), "keeps bees", "plays chess")
     async with open_rig(rig.outside, tmp_path, dimensions=3072) as wide:
         assert "reindex" in (await wide.search(wide.user(), "bees")).warnings[0]
-        await upkeep.reindex(wide.system, wide.backend, max)
+        await wide.engine.reindex()
         found = await wide.search(wide.user(), "apiary")
         assert found.hits[0].id == bees and not found.warnings
         await wide.user().forget(bees)
@@ -55,7 +53,7 @@ async def test_reindex_moves_to_an_embedder_of_another_size(rig, tmp_path):
 @every
 async def test_playbooks_are_found_by_meaning_even_for_a_new_user(rig):
     books = "[{name: refund, steps: [pay]}, {name: swarm, steps: [bees bees bees]}]"
-    _, swarm = await Playbooks(rig.system, rig.backend.store).load(books)
+    _, swarm = await rig.engine.playbooks.load(books)
     hits = (await rig.search(rig.user(), "apiary")).hits
     assert hits[0].id == swarm.id and "meaning" in hits[0].why[0]
 

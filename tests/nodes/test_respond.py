@@ -1,8 +1,9 @@
 from langchain_core.messages import HumanMessage
 
 from graph.testing import ScriptedModel, runtime_for
-from memory.system import MemorySystem
+from memory import MemoryEngine
 from nodes.respond import respond
+from settings import Limits
 
 
 def recalled(text):
@@ -12,7 +13,12 @@ def recalled(text):
 async def reply(model, text="Hello", **state):
     state = {"messages": [HumanMessage(text)], **state}
     update = await respond(
-        state, runtime_for("ana"), system=MemorySystem(), model=model, persona="Be kind."
+        state,
+        runtime_for("ana"),
+        engine=MemoryEngine(),
+        limits=Limits(),
+        model=model,
+        persona="Be kind.",
     )
     [message] = update["messages"]
     return message.text

@@ -2,18 +2,15 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from graph.testing import ScriptedModel, runtime_for
-from memory.system import MemorySystem
-from nodes.should_remember import extractor_for, should_remember
+from memory import MemoryEngine
+from nodes.should_remember import should_remember
 
 BEES = '{"text": "Keeps bees", "quote": "I keep bees", "kind": "fact"}'
 
 
 async def decide(model, text="I keep bees", **context):
-    system, state = MemorySystem(), {"messages": [HumanMessage(text)]}
-    runtime = runtime_for("ana", **context)
-    return await should_remember(
-        state, runtime, system=system, extractor=extractor_for(model, system)
-    )
+    state, runtime = {"messages": [HumanMessage(text)]}, runtime_for("ana", **context)
+    return await should_remember(state, runtime, engine=MemoryEngine(model=model))
 
 
 @pytest.mark.parametrize(
@@ -49,7 +46,8 @@ async def test_one_call_is_read_however_it_is_wrapped(answer):
 )
 async def test_an_unreadable_reply_never_means_nothing_to_remember(answer):
     update = await decide(ScriptedModel(answer))
-    assert "tried again" in update["warnings"][0]
+    assert "proposals" not in update
+    assert "could not be read" in update["warnings"][0]
 
 
 async def test_small_talk_and_remember_false_cost_no_call():

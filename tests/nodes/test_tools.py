@@ -13,8 +13,8 @@ from typing_extensions import TypedDict
 from graph.agent import open_agent
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool, runtime_for
+from memory import MemoryEngine
 from memory.language.text import count_tokens
-from memory.system import MemorySystem
 from nodes.tools import Run, tools
 from settings import Limits
 
@@ -62,7 +62,8 @@ async def run(asked, *offered, **limits):
     return await tools(
         {"messages": [HumanMessage("Hello"), asked], "seen": []},
         runtime_for("ana", channel="web"),
-        system=MemorySystem(limits=Limits(**limits)),
+        engine=MemoryEngine(),
+        limits=Limits(**limits),
         offered=offered,
         fields=Profile("", state=Notes).fields,
     )

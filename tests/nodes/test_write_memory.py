@@ -2,16 +2,15 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from graph.testing import runtime_for
-from memory.system import MemorySystem
-from memory.user import UserMemory
+from memory import MemoryEngine
 from nodes.write_memory import write_memory
 
 
 async def write(message, **proposal):
-    system, runtime = MemorySystem(), runtime_for("ana")
+    engine = MemoryEngine()
     state = {"messages": [HumanMessage(message)], "proposals": {"memories": [proposal]}}
-    update = await write_memory(state, runtime, system=system)
-    return await UserMemory(system, runtime.store, "ana").list(status="all"), update["remembered"]
+    update = await write_memory(state, runtime_for("ana", engine.store), engine=engine)
+    return await engine.user("ana").list(status="all"), update["remembered"]
 
 
 @pytest.mark.parametrize(

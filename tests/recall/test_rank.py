@@ -2,8 +2,8 @@ import pytest
 
 from memory.language.text import count_tokens
 from memory.recall.budget import fit
-from memory.recall.entities import named
 from memory.recall.query import analyse
+from memory.recall.relations import named
 from settings import Limits
 from tests.recall.making import NOW, found, index, memory, search
 

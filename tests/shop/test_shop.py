@@ -19,8 +19,8 @@ async def shop(settings):
 
 async def use(shop, tool, arguments=None, *, say="Hello", user="ana", **options):
     """Have the model call a tool, and return what the tool gave it."""
-    shop.parts.model.prompts.clear()
-    shop.parts.model.script = [calls_tool(tool, **arguments or {}), lambda prompt: prompt[-1].text]
+    shop.model.prompts.clear()
+    shop.model.script = [calls_tool(tool, **arguments or {}), lambda prompt: prompt[-1].text]
     reply = (await shop.chat(say, user_id=user, **options)).reply
     return json.loads(reply) if reply.startswith("{") else reply
 
@@ -96,7 +96,7 @@ async def test_another_channel_knows_the_purchase(shop, user, order, say, bought
     assert await recommended(shop, user=user, say=say) != expected
     await look_up(shop, order, user=user, say=say, channel="web")
     assert await recommended(shop, user=user, say=say, channel="app") == expected
-    assert bought in shop.parts.model.prompts[0][0].text
+    assert bought in shop.model.prompts[0][0].text
 
 
 async def test_a_new_customer_gets_the_popular_products(shop):
@@ -130,7 +130,7 @@ async def test_a_preference_needs_the_customers_words(shop):
 async def test_a_refund_question_recalls_the_playbook(shop, question, step):
     for text, recalled in (question, True), ("Is it raining?", False):
         await shop.chat(text, user_id="sam")
-        assert (step in shop.parts.model.prompts[-1][0].text) == recalled
+        assert (step in shop.model.prompts[-1][0].text) == recalled
 
 
 async def test_the_catalogue_does_not_block_the_event_loop():

@@ -13,8 +13,6 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from app.web.server import create_app
 from app.web.tokens import Tokens
 from errors import BadInput
-from memory.admin.exporting import export_all
-from memory.writing import queue as intake
 from state.context import STUDIO_IDENTITY
 from tests.web.serving import SECRET, open_site, say, settings_with, texts
 
@@ -72,7 +70,7 @@ async def filled(site, route):
     method, path = route.format(
         thread_id="t",
         memory_id=chosen.id,
-        failed_id=(await intake.pending(memory))[0].id,
+        failed_id=(await memory.queue.pending())[0].id,
         playbook_id=(await site.agent.playbooks.load(PLAYBOOK))[0].id,
     ).split()
     body = ROUTES[route][0]
@@ -81,7 +79,7 @@ async def filled(site, route):
 
 
 async def everything(site, but="no one"):
-    lines = export_all(site.agent.parts.system, site.agent.backend.store)
+    lines = site.agent.engine.export_all()
     return [line async for line in lines if json.loads(line).get("user") != but]
 
 

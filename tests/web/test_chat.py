@@ -7,11 +7,11 @@ import pytest
 from langchain_core.messages import AIMessage
 from psycopg_pool import PoolTimeout
 
-from app.web import lease
 from app.web.logs import JsonFormatter
 from graph.profile import Profile
 from graph.testing import calls_tool
 from graph.tools.memory import search_memory
+from memory.storage import lease
 from memory.storage.user_store import key_of, users
 from tests.databases import fresh
 from tests.web.serving import STREAM, Slow, bearer, open_site, say, texts
@@ -35,7 +35,7 @@ async def test_the_stream_is_the_reply_and_then_the_turn():
 async def test_a_model_failure_is_a_503_that_leaves_the_thread_free(headers):
     async with open_site(RuntimeError("down")) as site:
         assert (await say(site.client("ana"), "I row", headers=headers)).status_code == 503
-        site.agent.parts.model.script = ["Back."]
+        site.agent.model.script = ["Back."]
         assert (await say(site.client("ana"), "Hello")).json()["reply"] == "Back."
         assert await texts(site.client("ana")) == ["I row"]
 
@@ -43,7 +43,7 @@ async def test_a_model_failure_is_a_503_that_leaves_the_thread_free(headers):
 async def test_a_failure_after_the_first_token_is_an_error_event():
     first = calls_tool("search_memory", query="bees").model_copy(update={"content": "Looking."})
     async with open_site(profile=Profile("", tools=[search_memory])) as site:
-        site.agent.parts.model.script = [first, RuntimeError("down")]
+        site.agent.model.script = [first, RuntimeError("down")]
         token, error = events(await say(site.client("ana"), "Hello", headers=STREAM))
     assert (token[0], error[0]) == ("token", "error")
     assert "model call failed" in error[1]["detail"]
@@ -91,13 +91,13 @@ async def test_a_second_turn_on_another_replica_gets_409(kind, tmp_path, monkeyp
             statuses = [r.status_code for r in (*refused, *others, await first)]
             assert statuses == [409, 409, 200, 200, 200]
             assert (await say(ana, "I row")).status_code == 200
-            prompt = [message.text for message in two.agent.parts.model.prompts[-1][1:]]
+            prompt = [message.text for message in two.agent.model.prompts[-1][1:]]
             assert prompt == ["I keep bees", "Noted.", "I row"]
 
 
 async def test_a_dead_replicas_lease_runs_out():
     async with open_site() as site:
-        async with site.agent.memory("ana").shelf.locked() as held:
+        async with site.agent.memory("ana").store.locked() as held:
             await held.write({("leases", key_of("t")): {"holder": "dead", "until": 1}})
         assert (await say(site.client("ana"), "Hello")).status_code == 200
 
@@ -113,8 +113,8 @@ async def test_a_lease_never_revives_an_erased_user(monkeypatch):
         slow.go.set()
         assert "erased" in (await turn).json()["warnings"][0]
         await ana.delete("threads/t")
-        assert await users(site.agent.backend.store) == []
-        assert await site.agent.memory("ana").shelf.all("") == {}
+        assert await users(site.agent.engine.store) == []
+        assert await site.agent.memory("ana").store.all("") == {}
 
 
 async def test_a_database_outage_is_a_503(monkeypatch):
@@ -122,7 +122,7 @@ async def test_a_database_outage_is_a_503(monkeypatch):
         raise PoolTimeout
 
     async with open_site() as site:
-        monkeypatch.setattr(type(site.agent.backend.store), "abatch", away)
+        monkeypatch.setattr(type(site.agent.engine.store), "abatch", away)
         assert (await say(site.client("ana"), "I row")).status_code == 503
 
 
@@ -135,7 +135,7 @@ async def test_logs_hold_times_and_tokens_but_nothing_that_a_user_wrote(caplog, 
     async with open_site(AIMessage("Zanzibar!", usage_metadata=usage)) as site:
         client = site.client("Zanzibar")
         await say(client, "I sail to Zanzibar", "Zanzibar")
-        monkeypatch.setattr(type(site.agent.backend.store), "abatch", broken)
+        monkeypatch.setattr(type(site.agent.engine.store), "abatch", broken)
         failed = await client.get("memories?q=Zanzibar")
         assert (await client.get("http://localhost/healthz")).status_code == 503
     lines = [JsonFormatter().format(r) for r in caplog.records if r.name.startswith("recollect")]

@@ -59,7 +59,7 @@ async def test_a_failed_write_is_listed_and_retried():
         assert (await say(ana, "I keep bees")).json()["warnings"]
         (failed,) = (await ana.get("failed")).json()
         assert (failed["text"], failed["attempts"]) == ("I keep bees", 1)
-        site.agent.parts.memory_model.script = [word_for_word]
+        site.agent.engine.model.script = [word_for_word]
         assert (await ana.post(f"failed/{failed['id']}/retry")).json()["finished"] == 1
         assert (await texts(ana), (await ana.get("failed")).json()) == (["I keep bees"], [])
 

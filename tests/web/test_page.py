@@ -401,7 +401,7 @@ async def test_nothing_overflows_a_phone(serve):
 async def test_ten_thousand_memories_come_a_page_at_a_time(serve):
     site = await serve()
     queen = await site.memory.add("The queen is marked blue")
-    async with site.memory.drafting() as draft:
+    async with site.memory._drafting() as draft:
         for n in range(9_999):
             draft.put(queen.changed(id=str(n), text=f"Hive {n} was checked", said_at=draft.now))
     page = await site.open()

@@ -8,14 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from langgraph.store.memory import InMemoryStore
 
-from memory.admin.erasure import erase
-from memory.backends.backend import Backend
 from memory.proposals import Proposal, Proposals
 from memory.storage.pending import PendingMessage
-from memory.system import MemorySystem
-from memory.user import UserMemory
-from memory.writing.queue import apply
-from tests.scripts import Clock
+from tests.scripts import Clock, engine_on
 
 USERS = st.sampled_from(["al", "Al"])
 PROCESSES = st.sampled_from([0, 1])
@@ -27,7 +22,7 @@ class Memories(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.runner, self.store, self.clock = asyncio.Runner(), InMemoryStore(), Clock()
-        self.systems = [MemorySystem(clock=self.clock) for _ in range(2)]
+        self.engines = [engine_on(self.store, clock=self.clock) for _ in range(2)]
         self.cities = {"al": {}, "Al": {}}  # when it was said -> city
         self.pets = {"al": set(), "Al": set()}
         self.steps = 0
@@ -36,13 +31,13 @@ class Memories(RuleBasedStateMachine):
         self.runner.close()
 
     def memory(self, user, process):
-        return UserMemory(self.systems[process], self.store, user)
+        return self.engines[process].user(user)
 
     def say(self, user, process, at, times, **proposal):
         said = PendingMessage(text=proposal["text"], thread="t", message=str(self.steps), at=at)
         proposals = Proposals(memories=[Proposal(quote=said.text, **proposal)])
         for _ in range(times):
-            self.runner.run(apply(self.memory(user, process), said, proposals, [], settle=False))
+            self.runner.run(self.memory(user, process).queue.write(said, proposals.model_dump()))
 
     def moment(self, days_ago=0):
         self.steps += 1
@@ -77,7 +72,7 @@ class Memories(RuleBasedStateMachine):
 
     @rule(user=USERS, process=PROCESSES)
     def erase(self, user, process):
-        self.runner.run(erase(self.systems[process], Backend(None, self.store, ""), user))
+        self.runner.run(self.engines[process].erase(user))
         self.cities[user].clear()
         self.pets[user].clear()
 

@@ -11,7 +11,6 @@ import pytest
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
 from memory.storage.user_store import LockedUserStore
-from memory.writing.queue import pending
 from settings import Settings
 from tests.databases import fresh
 from tests.scripts import proposes, texts
@@ -44,7 +43,7 @@ def doomed_turn(database, user, fatal_step):
             return results
 
     async def write(self, writes, unwatched=LockedUserStore.write):
-        self.store = Watched(self.store)
+        self.base = Watched(self.base)
         await unwatched(self, writes)
 
     async def turn():
@@ -76,7 +75,7 @@ async def test_what_was_said_is_stored_once(kind, tmp_path):
                     else:
                         await agent.tidy()
                     assert await texts(agent, user, status="all") in (["Keeps bees"], ["Has hives"])
-                    assert await pending(agent.memory(user)) == []
+                    assert await agent.memory(user).queue.pending() == []
                 if child.exitcode != -signal.SIGKILL:
                     break
     assert (child.exitcode, fatal_step >= 8) == (0, True)

@@ -8,7 +8,6 @@ from errors import BadInput, NotFound
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool
 from graph.tools.memory import save_memory
-from memory.writing.queue import retry
 from tests.scripts import id_of, proposes, texts, verbatim
 
 
@@ -53,7 +52,7 @@ async def test_there_and_back_ends_where_it_began(start, clock):
 async def test_what_was_said_later_wins_whatever_is_processed_later(start, clock):
     agent = await start("broken", city("Porto"), city("Leeds"), write_attempts=1)
     await tell(agent, clock, "I live in Leeds", "I moved to Porto")
-    await retry(agent.memory("ana"), agent.parts.extractor)
+    await agent.memory("ana").queue.retry()
     assert (await texts(agent), await texts(agent, status="replaced")) == (
         ["Lives in Porto"],
         ["Lives in Leeds"],
@@ -94,7 +93,7 @@ async def test_an_event_is_dated_from_when_it_was_said(start, clock):
     await tell(agent, clock, "Yesterday I ran a marathon")
     clock.advance(days=6)
     await agent.tidy()
-    assert "2026-03-03" in agent.parts.memory_model.prompts[-1][0].text
+    assert "2026-03-03" in agent.engine.model.prompts[-1][0].text
     assert [m.valid_from for m in await agent.memory("ana").list()] == [date(2026, 3, 2)]
 
 
@@ -131,7 +130,7 @@ async def test_forgetting_removes_history_and_the_words_in_other_quotes(start, c
     assert (kept.text, kept.quote, kept.events[0].quote) == ("Likes tea", "", "")
     for question in ("What was my locker before?", "What did we talk about last time?"):
         await tell(agent, clock, question)
-        assert "Locker" not in agent.parts.model.prompts[-1][0].text
+        assert "Locker" not in agent.model.prompts[-1][0].text
 
 
 async def test_the_assistants_suggestion_is_not_the_users_taste(start):
@@ -146,9 +145,9 @@ async def test_an_id_that_was_not_shown_is_left_alone(start, clock):
     id_ = (await agent.memory("ana").add("Plays the cello")).id
     forget = [{"id": id_, "quote": "I keep bees"}]
     memory = {"text": "Keeps bees", "quote": "I keep bees", "replaces": [id_], "confirms": id_}
-    agent.parts.memory_model.script = [{"memories": [memory], "forget": forget}]
+    agent.engine.model.script = [{"memories": [memory], "forget": forget}]
     await tell(agent, clock, "I keep bees")
-    assert id_ not in agent.parts.memory_model.prompts[0][0].text
+    assert id_ not in agent.engine.model.prompts[0][0].text
     assert await texts(agent) == ["Plays the cello", "Keeps bees"]
 
 

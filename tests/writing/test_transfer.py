@@ -3,8 +3,6 @@ import json
 import pytest
 
 from errors import BadInput
-from memory.admin.exporting import export_all
-from memory.admin.importing import import_lines
 from tests.scripts import proposes, texts, verbatim
 
 PLAYBOOK = """
@@ -17,13 +15,11 @@ PLAYBOOK = """
 
 def load(agent, *lines, **options):
     lines = [json.dumps(line) if isinstance(line, dict) else line for line in lines]
-    return import_lines(
-        agent.parts.system, agent.backend.store, lines, **{"user_id": "ana", **options}
-    )
+    return agent.engine.import_lines(lines, **{"user_id": "ana", **options})
 
 
 async def exported(agent):
-    return [line async for line in export_all(agent.parts.system, agent.backend.store)]
+    return [line async for line in agent.engine.export_all()]
 
 
 async def test_a_round_trip_loses_nothing_and_can_be_repeated(start, clock):
@@ -90,8 +86,8 @@ async def test_a_transcript_is_extracted_once_from_the_users_lines_only(start):
         {"role": "user", "content": "Lisbon.", "said_at": "2023-05-08T10:00:00Z"},
     ]
     for _ in range(2):
-        await load(agent, *lines, extractor=agent.parts.extractor)
-    [prompt] = agent.parts.memory_model.prompts
+        await load(agent, *lines, extract=True)
+    [prompt] = agent.engine.model.prompts
     assert "Where do you live?" in prompt[0].text and "2023-05-08" in prompt[0].text
     assert await texts(agent) == ["Lives in Lisbon"]
 

@@ -5,13 +5,9 @@ import pytest
 
 from errors import Unavailable
 from graph.testing import ScriptedModel
-from memory.admin import upkeep
-from memory.recall.search import search
+from memory import Report
 from memory.storage.user_store import users
-from memory.system import MemorySystem
-from memory.user import UserMemory
-from memory.writing.queue import pending, retry
-from tests.scripts import texts, verbatim
+from tests.scripts import engine_on, texts, verbatim
 
 
 async def test_retries_are_bounded_and_a_failure_is_listed_with_its_cause(start):
@@ -19,11 +15,11 @@ async def test_retries_are_bounded_and_a_failure_is_listed_with_its_cause(start)
     assert (await agent.chat("I keep bees", user_id="ana")).reply == "OK."
     for _ in range(4):
         report = await agent.tidy()
-    [said] = await pending(agent.memory("ana"))
+    [said] = await agent.memory("ana").queue.pending()
     assert (report.failed_writes, said.attempts, said.failed) == (1, 3, True)
     assert "cut off" in said.error
-    await retry(agent.memory("ana"), agent.parts.extractor, said.id)
-    assert (await texts(agent), await pending(agent.memory("ana"))) == (["I keep bees"], [])
+    await agent.memory("ana").queue.retry(said.id)
+    assert (await texts(agent), await agent.memory("ana").queue.pending()) == (["I keep bees"], [])
 
 
 async def test_ageing(start, clock):
@@ -41,11 +37,11 @@ async def test_ageing(start, clock):
     before = await memory.list(status="all")
     rehearsed = await agent.tidy(dry_run=True)
     assert await memory.list(status="all") == before
-    assert rehearsed == await agent.tidy() == upkeep.Report(expired=1, archived=1)
+    assert rehearsed == await agent.tidy() == Report(expired=1, archived=1)
     assert await texts(agent, status="archived") == ["Saw a heron"]
     assert await memory.search("heron") == []
     await memory.restore(minor.id)
-    assert await agent.tidy() == upkeep.Report()
+    assert await agent.tidy() == Report()
     assert len(await texts(agent)) == 5
 
 
@@ -58,7 +54,7 @@ async def test_pruning_keeps_a_thread_going(start, clock):
     assert (await agent.tidy()).pruned_threads == 1
     assert len(await agent.threads("ana").checkpoints("t")) == 1
     await agent.chat("Hello", user_id="ana", thread_id="t")
-    assert len(agent.parts.model.prompts[-1]) == 8
+    assert len(agent.model.prompts[-1]) == 8
 
 
 class Embedder:
@@ -74,26 +70,26 @@ class Embedder:
 
 @pytest.mark.parametrize("size", [8, 16])
 async def test_a_new_embedder_is_noticed_and_reindex_resumes(start, size):
-    backend = (await start()).backend
-    memory = UserMemory(MemorySystem(embedder=Embedder("old", 8)), backend.store, "ana")
+    store = (await start()).engine.store
+    memory = engine_on(store, embedder=Embedder("old", 8)).user("ana")
     for n in range(70):
         await memory.add(f"Fact number {n}")
-    system = MemorySystem(embedder=(new := Embedder("new", size, batches=2)))
-    assert "reindex" in (await search(system, memory.shelf, "fact", limit=1)).warnings[0]
+    engine = engine_on(store, embedder=(new := Embedder("new", size, batches=2)))
+    assert "reindex" in (await engine.searcher.search(memory.store, "fact", limit=1)).warnings[0]
     with pytest.raises(Unavailable):
-        await upkeep.reindex(system, backend, lambda *_: None)
+        await engine.reindex()
     new.batches = 1000
-    assert await upkeep.reindex(system, backend, lambda *_: None) == 6
-    assert (await search(system, memory.shelf, "fact", limit=1)).warnings == []
+    assert await engine.reindex() == 6
+    assert (await engine.searcher.search(memory.store, "fact", limit=1)).warnings == []
 
 
 async def test_a_memory_stored_while_the_embedder_was_down_gets_its_vector_later(start):
-    agent, system = await start(), MemorySystem(embedder=Embedder("e", 8, batches=0))
-    memory = UserMemory(system, agent.backend.store, "ana")
+    engine = engine_on((await start()).engine.store, embedder=Embedder("e", 8, batches=0))
+    memory = engine.user("ana")
     await memory.add("I keep bees")
-    system.embedder.batches = 1000
-    assert (await upkeep.tidy(system, agent.backend, agent.parts.extractor)).embedded == 1
-    assert (await search(system, memory.shelf, "bees", limit=1)).index.unembedded == set()
+    engine.searcher.embedder.batches = 1000
+    assert (await engine.tidy()).embedded == 1
+    assert (await engine.searcher.search(memory.store, "bees", limit=1)).index.unembedded == set()
 
 
 @pytest.mark.parametrize("during", ["reply", "extraction"])
@@ -111,9 +107,9 @@ async def test_a_turn_in_flight_does_not_bring_an_erased_user_back(start, during
     await agent.erase("ana")
     erased.set()
     await turn
-    assert await users(agent.backend.store) == []
-    assert "bees" not in str(await agent.backend.store.asearch(("recollect",), limit=100))
-    assert [checkpoint async for checkpoint in agent.backend.saver.alist(None)] == []
+    assert await users(agent.engine.store) == []
+    assert "bees" not in str(await agent.engine.store.asearch(("recollect",), limit=100))
+    assert [checkpoint async for checkpoint in agent.engine.checkpointer.alist(None)] == []
 
 
 async def test_an_erasure_that_misses_a_system_says_so_and_tidy_finishes_it(start, monkeypatch):
@@ -123,23 +119,23 @@ async def test_an_erasure_that_misses_a_system_says_so_and_tidy_finishes_it(star
     agent = await start(verbatim)
     await agent.chat("I keep bees", user_id="ana")
     with monkeypatch.context() as patch:
-        patch.setattr(agent.backend.saver, "adelete_thread", down)
+        patch.setattr(agent.engine.checkpointer, "adelete_thread", down)
         with pytest.raises(Unavailable, match=r"pending.*no route"):
             await agent.erase("ana")
         assert (await agent.tidy()).warnings
     assert (await agent.tidy()).warnings == []
-    assert [checkpoint async for checkpoint in agent.backend.saver.alist(None)] == []
+    assert [checkpoint async for checkpoint in agent.engine.checkpointer.alist(None)] == []
 
 
 async def test_a_thread_that_an_erasure_has_yet_to_reach_starts_afresh(start, monkeypatch):
     agent = await start(verbatim)
     await agent.chat("I keep bees", user_id="ana", thread_id="t")
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
-        patch.setattr(agent.backend.saver, "adelete_thread", None)
+        patch.setattr(agent.engine.checkpointer, "adelete_thread", None)
         await agent.erase("ana")
     assert (await agent.chat("Hello", user_id="ana", thread_id="t")).reply == "OK."
-    assert "bees" not in str(agent.parts.model.prompts[-1])
-    assert "bees" not in str([saved async for saved in agent.backend.saver.alist(None)])
+    assert "bees" not in str(agent.model.prompts[-1])
+    assert "bees" not in str([saved async for saved in agent.engine.checkpointer.alist(None)])
 
 
 @pytest.mark.parametrize("removal", ["erase", "delete"])
@@ -161,7 +157,7 @@ async def test_a_thread_removed_during_its_turn_stays_removed(start, removal):
     removed.set()
     await asyncio.gather(*turns, return_exceptions=True)
     assert await agent.threads("ana").list() == []
-    assert [saved async for saved in agent.backend.saver.alist(None)] == []
+    assert [saved async for saved in agent.engine.checkpointer.alist(None)] == []
 
 
 async def test_pinning_stops_an_event_from_expiring(start, clock):

@@ -1,0 +1,106 @@
+"""`tidy`, the daily job. Each step is a short locked write, so it is safe beside live chats."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from ..backends.backend import Backend
+from ..errors import Erased, Unavailable, describe
+from ..options import MemoryLimits
+from ..recall.search import Searcher
+from ..record import Event, Memory
+from ..storage.threads import thread_rows
+from ..storage.usage import with_last_use
+from ..storage.user_store import UserStore, every_store
+from ..writing.commit import drafting
+from ..writing.queue import WriteQueue
+from ..writing.writer import Writer
+from .erasure import finish_erasures
+from .reindex import embed, unembedded
+
+_BATCH = 64
+_QUIET = timedelta(hours=1)
+
+
+@dataclass
+class Report:
+    """What `tidy` did, or with `dry_run` would do."""
+
+    finished_writes: int = 0
+    failed_writes: int = 0
+    expired: int = 0
+    archived: int = 0
+    embedded: int = 0
+    pruned_threads: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Report:
+    searcher = writer.searcher
+    report = Report(warnings=[] if dry_run else await finish_erasures(searcher, backend))
+    for store in await every_store(backend.store):
+        try:
+            await _finish_writes(WriteQueue(writer, store), report, dry_run)
+            await _age(searcher, store, report, dry_run)
+            await _prune(backend, store, searcher.clock(), report, dry_run)
+            lacking = await unembedded(searcher, store)
+            report.embedded += len(lacking) if dry_run else await embed(searcher, store, lacking)
+            if not dry_run:
+                await searcher.external.level(store)
+        except Erased:
+            continue
+        except Unavailable as error:
+            report.warnings.append(describe(error))
+    report.warnings = list(dict.fromkeys(report.warnings))
+    return report
+
+
+async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> None:
+    pending = await queue.pending()
+    if dry_run:
+        report.finished_writes += sum(not message.failed for message in pending)
+    elif pending:
+        outcome = await queue.catch_up()
+        report.finished_writes += outcome.finished
+        report.warnings += outcome.warnings
+        pending = await queue.pending()
+    report.failed_writes += sum(message.failed for message in pending)
+
+
+async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bool) -> None:
+    now, limits = searcher.clock(), searcher.limits
+    memories = await with_last_use(store, list((await searcher.index(store)).memories.values()))
+    old = [m for m in memories if m.expired(now) or _faded(m, now, limits)]
+    report.expired += sum(memory.expired(now) for memory in old)
+    report.archived += sum(not memory.expired(now) for memory in old)
+    if dry_run:
+        return
+    for start in range(0, len(old), _BATCH):
+        async with drafting(searcher, store) as draft:
+            # Look again under the lock: a chat may have confirmed or pinned one meanwhile.
+            for memory in filter(None, (draft.find(m.id) for m in old[start : start + _BATCH])):
+                if memory.expired(now):
+                    draft.expire(memory)
+                elif _faded(memory, now, limits):
+                    draft.put(memory.changed(Event(now, "archived", "tidy"), status="archived"))
+
+
+def _faded(memory: Memory, now: datetime, limits: MemoryLimits) -> bool:
+    touched = [memory.stored_at, memory.last_used_at, *(event.at for event in memory.events)]
+    idle = now - max(filter(None, touched)) >= timedelta(days=limits.archive_days)
+    minor = memory.importance < limits.archive_below and not memory.standing
+    return memory.status == "current" and memory.kind != "procedure" and minor and idle
+
+
+async def _prune(
+    backend: Backend, store: UserStore, now: datetime, report: Report, dry_run: bool
+) -> None:
+    """Keep only the latest checkpoint of each thread that has gone quiet."""
+    for thread in await thread_rows(store):
+        if now - datetime.fromisoformat(thread["updated_at"]) < _QUIET:
+            continue
+        for id_ in thread["checkpoints"]:
+            saved = backend.saver.alist({"configurable": {"thread_id": id_}}, limit=2)
+            if len([checkpoint async for checkpoint in saved]) > 1:
+                report.pruned_threads += 1
+                if not dry_run:
+                    await backend.saver.aprune([id_])

@@ -1,0 +1,54 @@
+"""A person's own changes to a memory, and the history that they leave."""
+
+import uuid
+
+from ..language.text import fold
+from ..record import Event, Memory
+from .reconcile import Draft
+
+
+def pin(draft: Draft, memory: Memory, pinned: bool) -> Memory:
+    if pinned == memory.pinned:
+        return memory
+    event = Event(draft.now, "pinned" if pinned else "unpinned", "manual")
+    until = None if pinned else memory.valid_until
+    return draft.put(memory.changed(event, pinned=pinned, valid_until=until))
+
+
+def reword(draft: Draft, memory: Memory, text: str, held_because: str) -> Memory:
+    """An edit that must wait for review is a rival, and the memory stands until it is approved."""
+    if text == memory.text:
+        return memory
+
+    def still_named(name: str) -> bool:
+        return fold(name) in fold(text) or fold(name) not in fold(memory.text)
+
+    event = Event(draft.now, "edited", "manual", was=memory.text)
+    edited = memory.changed(
+        event,
+        text=text,
+        entities=tuple(filter(still_named, memory.entities)),
+        relations=tuple(
+            (subject, relation, target)
+            for subject, relation, target in memory.relations
+            if still_named(target) and (subject == "user" or still_named(subject))
+        ),
+    )
+    if held_because and memory.status != "held":
+        rival_id = uuid.uuid4().hex[:16]
+        edited = edited.changed(
+            id=rival_id, events=(event,), replaces=(memory.id,), replaced_by=None
+        )
+    if held_because:
+        edited = edited.changed(status="held", held_because=held_because)
+    return draft.put(edited)
+
+
+def history(draft: Draft, id_: str) -> list[tuple[Event, Memory]]:
+    latest = draft.successor(draft.get(id_))
+    steps = []
+    for version in draft.ancestry(latest):
+        for event in reversed(version.events):  # backwards, undoing each edit on the way
+            steps.append((event, version))
+            version = version.changed(text=event.was or version.text)
+    return sorted(reversed(steps), key=lambda step: step[0].at)

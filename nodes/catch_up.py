@@ -1,0 +1,27 @@
+"""Finish what a crash or an outage left undone, so that this message's extraction sees it."""
+
+from langgraph.runtime import Runtime
+
+from errors import describe
+from memory import MemoryEngine
+from nodes.log_turn import log_turn
+from nodes.turn import current_message, user_memory
+from state.agent_state import AgentState, Update
+from state.context import Context, resolve
+
+_MOST_MESSAGES = 10  # each costs a model call; the rest wait for later turns, or for `tidy`
+
+
+async def catch_up(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
+    if not resolve(runtime).remember:
+        return {}
+    epoch = state.get("epoch") or (await log_turn(state, runtime, engine=engine))["epoch"]
+    if not epoch:
+        return {"warnings": ["This message could not be queued: the store cannot be written."]}
+    memory = user_memory({**state, "epoch": epoch}, runtime, engine)
+    this = current_message(state, runtime, engine.clock())
+    try:
+        earlier = await memory.queue.catch_up(but=this.id, most=_MOST_MESSAGES)
+    except Exception as error:
+        return {"epoch": epoch, "warnings": [f"The queue could not be read. {describe(error)}"]}
+    return {"epoch": epoch, "remembered": earlier.changes, "warnings": earlier.warnings}
