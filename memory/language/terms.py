@@ -6,10 +6,8 @@ import unicodedata
 
 import Stemmer
 
-from .text import CJK
+from .text import UNSPACED
 
-# Thai, Lao, Burmese and Khmer are also written without spaces.
-UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 RUN = re.compile(f"[{UNSPACED}]+")
 _LETTERS = r"(?:[^\W_]++|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"  # with vowel signs
 _TOKEN = re.compile(rf"{_LETTERS}(?:[-_.@+/']{_LETTERS})*(?:\+\+|#)?|[\n\U0001f300-\U0001faff]")

@@ -6,16 +6,20 @@ import unicodedata
 from ..errors import BadInput
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+# Thai, Lao, Burmese and Khmer are also written without spaces.
+UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 MAX_MESSAGE = 100_000
 MAX_ID = 256
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Signs that change a meaning stay in the word: 1.5 is not 15, -5 is not 5, C++ is not C#.
-_WORD = re.compile(
-    rf"[{CJK}]|(?:(?<!\w)-(?=\d))?(?:[^\W_{CJK}]|(?<=\d)\.(?=\d))+[+#%]*|[$€£¥\U0001f300-\U0001faff]"
-)
 # Vowel signs and accents. They belong to their word, but Python's \w leaves them out.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+# Signs that change a meaning are kept: 1.5 is not 15, -5 is not 5, C++ is not C#, A- is not A.
+_WORD = re.compile(
+    rf"[{UNSPACED}][{_MARKS}]*"
+    rf"|(?:(?<!\w)-(?=\d))?(?:[^\W_{UNSPACED}]|[{_MARKS}]|(?<=\d)\.(?=\d))+[+#%]*"
+    r"|(?<=\w)-(?![\w-])|[$€£¥<>≤≥≠\U0001f300-\U0001faff]"
+)
 _LETTER = rf"(?:[^\W\d_{CJK}]|[{_MARKS}])"
 # A space counts only where it keeps two words or two numbers apart: "1 12", "1, 200".
 _IDLE_SPACE = re.compile(rf"(?!(?<={_LETTER}) {_LETTER}|(?<=\d) [.,-]?\d|(?<=\d[.,]) \d) ")
@@ -47,12 +51,13 @@ def checked_id(value: str, what: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """The words, and single Chinese characters, with case and punctuation set aside."""
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    """The words, without case or punctuation. With no spaces to go by, each character is one."""
+    text = unicodedata.normalize("NFKC", text).replace("İ", "I")  # its dot would stay as a mark
+    return _WORD.findall(text.casefold())
 
 
 def fold(text: str) -> str:
-    """Equal for texts that differ only in case, spacing or punctuation."""
+    """A loose key, for finding a name or a quote. `same_text` says whether two facts are one."""
     return "".join(words(text))
 
 
@@ -69,7 +74,7 @@ def same_text(text: str) -> str:
 
 def field_name(name: str) -> str:
     """How a profile field is stored: "Home town" as home_town, and 城市 as it is."""
-    return re.sub(rf"(?<=[{CJK}])_(?=[{CJK}])", "", "_".join(words(name)))[:64]
+    return re.sub(rf"(?<=[{UNSPACED}])_(?=[{UNSPACED}])", "", "_".join(words(name)))[:64]
 
 
 def same_field(stored: str, new: str) -> bool:

@@ -41,7 +41,12 @@ def test_every_other_difference_counts(one, other):
 
 @pytest.mark.parametrize(
     ("given", "name", "in_format_1"),
-    [("Home Town", "home_town", "home_town"), ("城市", "城市", "城_市")],
+    [
+        ("Home Town", "home_town", "home_town"),
+        ("城市", "城市", "城_市"),
+        ("नाम", "नाम", "न_म"),
+        ("ที่อยู่", "ที่อยู่", "ท_อย"),
+    ],
 )
 def test_a_field_keeps_its_spelling_and_matches_the_stored_one(given, name, in_format_1):
     assert field_name(given) == name
