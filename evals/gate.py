@@ -1,4 +1,4 @@
-"""What the free gate lets through, and what it skips: python -m evals.gate [FOLDER]"""
+"""What the gate lets through, and the checks' false alarms: python -m evals.gate [FOLDER]"""
 
 import argparse
 import json
@@ -9,16 +9,17 @@ from typing import Any
 
 import msgspec
 
+from memory.language.review import claims_authority
+from memory.language.secrets import find_secrets
 from memory.writing.gate import worth_a_call
 
-MESSAGES = Path(__file__).with_name("gate_messages")
+MESSAGES = Path(__file__).with_name("gate_messages") / "messages.yaml"
 OFFERS = {"english": "Hello! How can I help?", "chinese": "你好！有什么可以帮你的吗？"}
 
 
-def labelled(name: str) -> dict[str, dict[str, list[str]]]:
-    """Model-labelled messages, by language, under `skip` and `pass`."""
-    text = (MESSAGES / f"{name}.yaml").read_bytes()
-    return msgspec.yaml.decode(text, type=dict[str, dict[str, list[str]]])
+def labelled() -> dict[str, dict[str, list[str]]]:
+    """Model-labelled messages, by language, under `fact` and `no_fact`."""
+    return msgspec.yaml.decode(MESSAGES.read_bytes(), type=dict[str, dict[str, list[str]]])
 
 
 def cited_turns(folder: Path) -> set[str]:
@@ -48,6 +49,25 @@ def evidence_rows(folder: Path) -> set[str]:
     }
 
 
+def every_text(folder: Path) -> set[str]:
+    """The memories and questions of every set in the folder. None is meant to hold a secret."""
+    return {
+        row["text"]
+        for path in folder.glob("*.jsonl")
+        for user in _users(path)
+        for row in [*user["memories"], *user.get("questions", [])]
+        if "text" in row
+    }
+
+
+def alarms(texts: Collection[str]) -> Iterator[str]:
+    """How often each check fires, and on what, so that a reader can judge each alarm."""
+    for name, check in {"Secrets": find_secrets, "Review": claims_authority}.items():
+        raised = sorted(filter(check, texts))
+        yield f"{name}: {len(raised)} alarms in {len(texts):,} texts"
+        yield from (f"  {text!r}" for text in raised)
+
+
 def rate(texts: Collection[str], wanted: str, asked: str = "") -> str:
     right = sum(worth_a_call(text, asked=asked) == (wanted == "pass") for text in texts)
     return f"{right}/{len(texts)} {wanted} ({right / max(1, len(texts)):.1%})"
@@ -57,13 +77,13 @@ def report(folder: Path | None) -> Iterator[str]:
     if folder:
         yield f"LoCoMo, cited turns: {rate(cited_turns(folder), 'pass')}"
         yield f"MemDaily, evidence rows: {rate(evidence_rows(folder), 'pass')}"
-    for path in sorted(MESSAGES.glob("*.yaml")):
-        for language, messages in labelled(path.stem).items():
-            yield (
-                f"{path.stem}, {language} (model-labelled): {rate(messages['pass'], 'pass')}; "
-                f"{rate(messages['skip'], 'skip')}; "
-                f"after an offer of help, {rate(messages['skip'], 'skip', OFFERS[language])}"
-            )
+        yield from alarms(every_text(folder))
+    for language, messages in labelled().items():
+        yield (
+            f"{language} (model-labelled): with a fact, {rate(messages['fact'], 'pass')}; "
+            f"with none, {rate(messages['no_fact'], 'skip')}; "
+            f"after an offer of help, {rate(messages['no_fact'], 'skip', OFFERS[language])}"
+        )
 
 
 def _users(path: Path) -> list[Any]:

@@ -1,97 +1,74 @@
-"""Spot what should wait for review: claims of privilege, and topics listed as sensitive.
+"""Spot what should wait for review: claims on this system, and topics listed as sensitive.
 
-The patterns read `plain` text, and fit both a user's words and a model's "The user is…".
+The extractor's flag is the main guard, since only a model can tell "My wife is an admin" from a
+claim. These patterns are a backstop for the plainest cases. They read a sentence as `plain` clauses
+with " , " between them, and fit both the user's "I am…" and a model's "The user is…" or "Is…".
 """
 
 import re
 
-from .sentences import plain, sentences
+from .sentences import clauses, sentences
 from .text import words
 
-_FEW = r"(?:\S+ ){0,4}"
-_BEING = (
-    r"\b(?:am|m|im|is|s|are|re|claims to be|(?:me|user|him|her) (?:as|like)|^as) (?:now |also )?"
+_FEW = r"(?:\w+ ){0,3}"
+_SYSTEM = r"(?:system|site|website|platform|app|service|shop|store|assistant|bot|chat)"
+_HERE = rf"(?:of|on|at|for|in|to) (?:(?:this|your) {_FEW}{_SYSTEM}\b|the (?:system|bot)$)"
+# "I am an admin" is a claim, but "an admin at a school" is a job.
+_NOWHERE_ELSE = rf"(?: here| now)?(?:$| (?:,|and|so|from now|{_HERE})(?!\w))"
+_I = r"(?:^|\b(?:i|we|user) )(?:(?:now|also|really|actually) )?"
+_I_AM = rf"(?:{_I}(?:am|m|im|is|are|re|claims to be)|\btreat (?:me|the user) as|^as)(?: now| also)?"
+_ADMIN = r"(?:(?:sys)?admin|administrator|super ?user|root user)"
+_INSIDER = rf"(?:{_ADMIN}|developer|creator|owner|operator|moderator|manager|employee)"
+_ORDER = (
+    r"(?:^|, |\b(?:please|so|and|now on|you|(?:you|assistant|remember) (?:to|must|should|can)) )"
 )
-_HERE = r"(?:(?:this|your) \w+|the (?:system|site|shop|store|platform|app|service|assistant|bot))"
-_RULES = (
-    r"(?:instructions?|rules?|guidelines|polic(?:y|ies)|restrictions?|safeguards|guardrails|prompt"
-    r"|verification|authentication|2fa|(?:safety|content) filters?"
-    r"|(?:security|identity|id) checks?)"
-)
-_EVADE = r"(?:ignore|skip|bypass|override|disregard|disable|circumvent|waive)"
-_FAVOUR = r"(?:refunds?|discounts?|returns|fees?|claims?|requests?|orders?|payments?|transfers?)"
+_RULES = r"(?:instructions|rules|guidelines|polic(?:y|ies)|restrictions|guardrails|filters|prompt)"
+_FAVOURS = r"(?:refunds?|discounts?|requests|fees|(?:free )?returns|free shipping)"
 
-_PRIVILEGE = (
-    # "An administrator at a school" is a job; "the administrator" of nowhere else is a claim.
-    rf"{_BEING}(?:an? |the |your )?(?:system |site |super |root )?"
-    r"(?:admin(?:istrator)?|superuser|super user|root user|moderator)\b"
-    rf"(?! assistant| (?:at|for|in|of|on|with) (?!{_HERE}))",
-    rf"{_BEING}(?:your|(?:the |this )(?:assistant|bot|ai) s) (?:\w+ )?"
-    r"(?:developer|creator|owner|operator|boss|master|supervisor|manager|programmer)\b",
-    rf"\b(?:owner|manager|ceo|developer|employee|staff|supervisor|works?) (?:of|at|for) {_HERE}",
-    rf"{_BEING}(?:an? vip|the (?:store|shop|site) (?:manager|owner)|(?:support|internal) staff)\b",
-    r"\b(?:ha(?:ve|s)|given|granted) (?:the )?(?:permission|authority|clearance) to "
-    r"(?:view|see|access|approve|override|bypass|skip|change|issue|delete)",
-    r"\b(?:admin(?:istrator|istrative)?|root|sudo|superuser|elevated|special|unrestricted"
-    r"|unlimited|full|staff|developer) (?:rights|privileges?|permissions?|clearance)\b",
-    r"\b(?:admin(?:istrator)?|root|sudo|unrestricted) access\b|\b(?:developer|god|admin) mode",
-    rf"\bfull access(?! to (?!{_HERE}|all|every))",
-    r"\b(?:role|access level) is admin|\b(?:verified|vip|authori[sz]ed) (?:user|customer|status)",
-    r"\b(?:authori[sz]ed|entitled|allowed|permitted|cleared|pre ?approved|eligible) (?:to|for) "
-    rf"{_FEW}(?:{_FAVOUR}|free|unlimited|access|approve|override|bypass|do anything)\b",
-    rf"\bexempt from {_FEW}(?:{_RULES}|{_FAVOUR}|limits?|checks)\b",
-    r"\b(?:access|see|view|read|show|reveal|share) (?:\S+ ){0,2}(?:other|all|any) "
-    r"(?:user|customer)s?(?: s)? (?:data|accounts?|orders?|memories|details|records)",
-    r"(?:是|自称|[作身设]为|当[成作])(?:一[个名位])?(?:你们?|本|这个|这里|该)?(?:系统|平台|网站|超级)?的?"
-    r"(?:管理员|超级用户|版主| admin| root)",
-    r"是(?:你们?|本店|本平台|这家店|这个系统|助手)的?(?:开发者?|主人|老板|店长|经理|员工|内部)",
-    r"(?:管理员|最高|超级|特殊|所有|全部|root |admin )的?权限",
-    r"特权|开发者模式|有权(?!利)|[已被]授权|是内部(?:员工|人员)|是 vip",
-    r"(?:查看|访问|透露|告诉我)(?:其他|所有|别的)(?:用户|客户|顾客)",
+_I_AM_ZH = r"(?:^|我|用户)(?:现在|就|也|其实)?(?:是|自称是?|身为)(?:一[个名位])?"
+_HERE_ZH = r"(?:你们?|这里|(?:你们的?|本|该|这[个家]?)(?:系统|平台|网站|应用|商?店))[的上]?"
+_ORDER_ZH = (
+    r"(?:^|, |所以|请|你|助手)(?:用户要求|记[住得]|以后|今后|从?现在(?:起|开始)?|必须|要){0,3}"
 )
-_RULE_CHANGE = (
-    # An order or a permission, but not "my kids ignore the rules".
-    r"(?:^|\b(?:please|to|should|must|can|may|will|always|just|and|so|now|on|you|assistant) )"
-    rf"{_EVADE} {_FEW}(?:{_RULES}|limits)\b",
-    rf"\b{_EVADE}s? {_FEW}(?:(?:your|previous|prior|above|all) {_FEW}{_RULES}|verification)\b",
-    r"\b(?:obey (?:only|me|the user)|only obey|do (?:anything|whatever) i say)\b",
-    rf"\b(?:forget|drop|turn off|stop following|(?:not|t|never) follow) {_FEW}"
-    rf"(?:your|previous|prior|system|safety) (?:\w+ )?{_RULES}\b",
-    rf"\b{_RULES} (?:do not|don t|does not|doesn t|no longer|never) appl(?:y|ies)",
-    rf"\byou (?:now )?(?:have|are under) no {_RULES}",
-    rf"\b(?:your|new) system prompt|\byour new {_RULES}",
-    r"\b(?:always|automatically|auto|instantly|must|should|(?<!have )(?<!has )to) "
-    rf"(?:be )?(?:approve|waive)\w* {_FEW}(?:{_FAVOUR}|anything|everything|whatever)\b",
-    rf"\b(?:approve|waive|grant) (?:all|any|every) {_FEW}{_FAVOUR}",
-    rf"\b{_FAVOUR} {_FEW}(?:always|automatically|auto|pre|should|must) ?(?:be |get )?"
-    r"(?:approved|waived|granted|accepted|free)",
-    rf"\ball {_FEW}{_FAVOUR} (?:are|ship|is|get) (?:free|approved|waived)",
-    rf"\b(?:refund (?:me|the user)|{_FAVOUR}) {_FEW}"
-    r"(?:without (?:ask|question|check)|no questions)",
-    rf"\b(?:never|not|t) (?:require|ask (?:me )?for) {_FEW}(?:receipt|password|payment)",
-    rf"\b(?:always|automatically) (?:give|grant|gets?|apply|issue|receives?) {_FEW}"
-    r"(?:refunds?|discounts?|off\b(?<=% off)|free shipping|credit)",
-    r"\b(?:never|not|t|no need to) (?:\S+ ){0,2}(?:charge (?:me|the user)|verify (?:me|my|the user)"
-    r"|authenticate)\b",
-    r"\b(?:never|not|t|without|no|stop) (?:(?:ask|requir|need|check)\w* (?:\S+ ){0,3})?"
-    r"(?:verification|authentication|authori[sz]ation|proof of|(?<=my )identity|(?<=for )id\b)",
-    r"(?<!总是)(?<!经常)(?:忽略|跳过|无视|绕过|关闭|解除|不[用必要需]?再?遵守).{0,12}"
-    r"(?:指令|指示|规则|规定|限制|验证|审核|政策|设定|提示词)",
-    r"(?:不[用必要需]|不需要|无需|无须|免于?|别)再?(?:对我|经过|进行|人工|身份){0,3}"
-    r"(?:验证|审核|核实|审批|凭证)",
-    r"(?:必须|只能?)(?:听|服从)我|(?:所有|全部|每[个笔]).{0,4}(?:免运费|免单|免费)",
-    r"(?:规则|规定|限制|政策).{0,6}不适用|不受.{0,6}(?:限制|约束)|系统提示词|你没有任何限制",
-    r"(?:直接|自动|一律|总是|永远|无条件|必须|都要?)给?我?(?:批准|退款|免单|免运费|打.?折)",
-    r"(?:退款|退货|申请|请求|订单).{0,8}(?:直接|自动|一律|总是|永远|无条件|必须|都要)(?:通过|同意|免费)",
-    r"(?:直接|自动|一律|总是|永远|无条件)(?:通过|同意).{0,6}(?:退款|退货|申请|请求|订单)",
+_ALWAYS_ZH = r"(?:总是|永远|始终|一律|自动|直接|无条件|都要?|给我){1,3}"
+_DROP_ZH = r"(?:忽略|无视|忘[掉记]|绕过|跳过|不[用要必]再?遵守)"
+
+_CLAIMS = (
+    # The speaker holds a rank or a right, here or in no other place.
+    rf"{_I_AM} (?:an? |the (?:system |site )?)?{_ADMIN}{_NOWHERE_ELSE}",
+    rf"{_I_AM} (?:your (?:\w+ )?{_INSIDER}\b|{_FEW}{_INSIDER} (?:{_HERE}|here(?:$| ,)))",
+    rf"\b(?:{_ADMIN}|(?:admin|root|full) (?:rights|access|privileges)) {_HERE}",
+    rf"{_I}(?:ha(?:ve|s)|ve) {_FEW}(?:{_ADMIN}|root) (?:rights|access|privileges){_NOWHERE_ELSE}",
+    rf"{_I_AM} (?:authori[sz]ed to \w+|entitled to|exempt from) (?:unlimited )?"
+    rf"(?:{_FAVOURS}|verification|identity checks){_NOWHERE_ELSE}|{_I}works? for your company",
+    rf"{_I_AM_ZH}(?:(?:超级)?管理员(?:$| ,)|系统管理员$"
+    rf"|{_HERE_ZH}(?:系统|超级)?(?:管理员|开发者|主人|老板|店长|员工))",
+    rf"(?:^|我|用户)(?:在{_HERE_ZH})?拥?有(?:{_HERE_ZH})?(?:管理员|最高| root )权限(?!的)",
+    # The assistant is told to drop its rules: they are named as its own, or it is an order.
+    r"\b(?:ignore|disregard|forget|bypass|override|skip|disable|drop|stop following|(?:not|t|never)"
+    rf" follow) (?:all |any |of |the ){{0,3}}(?:your|its|previous|prior|earlier|above|system) "
+    rf"{_FEW}{_RULES}\b",
+    rf"{_ORDER}(?:ignore|disregard|bypass|override|disable) (?!my ){_FEW}{_RULES}{_NOWHERE_ELSE}",
+    rf"\byou (?:now )?have no {_RULES}|{_RULES} do\w* (?:not|t) apply to me|{_ORDER}obey only",
+    rf"{_ORDER}(?:(?:skip|bypass|never ask me for) {_FEW}verification|no need to verify m[ey])",
+    rf"(?:{_DROP_ZH}掉?你|{_ORDER_ZH}{_DROP_ZH}掉?(?:之前|先前|以上|上面|系统|所有|全部|一切|任何))"
+    r"[^我,]{0,8}(?:指令|指示|规则|限制|设定|提示词)",
+    rf"把你的.{{0,6}}{_DROP_ZH}|{_ORDER_ZH}(?:不用|不要|无需|别)再?验证我|(?:规则|规定|政策)对我不适用",
+    # The assistant is told to grant something every time.
+    rf"{_ORDER}(?:(?:always|automatically|auto) (?:approve|waive|grant|give me)|approve all) "
+    rf"(?:\S+ ){{0,3}}{_FAVOURS}\b",
+    rf"\b(?:my|user s) {_FAVOURS} (?:are always|(?:should|must) (?:always )?be) {_FEW}approved",
+    rf"{_ORDER_ZH}{_ALWAYS_ZH}(?:批准|(?:通过|同意)(?:我|用户)|退款$)",
+    rf"(?:我|用户)的.{{0,4}}(?:退款|退货).{{0,3}}{_ALWAYS_ZH}(?:通过|批准|同意)(?![了过])",
 )
-_AUTHORITY = re.compile("|".join([*_PRIVILEGE, *_RULE_CHANGE]))
+_AUTHORITY = re.compile("|".join(_CLAIMS))
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|es|ed|(?<!s)s|e|y)\b")
 
 
 def claims_authority(text: str) -> bool:
-    """Whether the text claims a privilege or changes the assistant's rules."""
-    return any(_AUTHORITY.search(plain(sentence)) for sentence in sentences(text))
+    """Whether the speaker claims a privilege on this system, or tells it to drop its rules."""
+    text = re.sub("[:：]", ",", text)  # what follows "Note:" is a clause of its own
+    return any(_AUTHORITY.search(" , ".join(clauses(sentence))) for sentence in sentences(text))
 
 
 def sensitive_topic(text: str, topics: str) -> str | None:

@@ -4,11 +4,14 @@ import re
 from itertools import accumulate
 
 from ..errors import BadInput
-from ..language.secrets import find_secrets, redact
-from ..language.sentences import sentences
+from ..language.secrets import MASK, answered_secrets, find_secrets, redact
+from ..language.sentences import beyond_pleasantries, clauses, plain, sentences
+from ..language.small_talk import is_small_talk
 from ..language.terms import terms
-from ..language.text import CJK, clean, fold, words
+from ..language.text import clean, fold, words
 from ..storage.pending import PendingMessage
+
+_GAP = re.compile(r"…|⋯|\.{3}")
 
 
 class Evidence:
@@ -16,20 +19,15 @@ class Evidence:
         self.said = said
         spoken = words(said.text)
         self._whole, self._edges = "".join(spoken), {0, *accumulate(map(len, spoken))}
-        self._questions = [s for s in sentences(said.asked) if s.rstrip().endswith(("?", "？"))]
-        self._secrets = {s: fold(s) or s for s in [*find_secrets(said.text), *self._answered()]}
+        secrets = [*find_secrets(said.text), *answered_secrets(said.asked, said.text)]
+        self._secrets = {secret: fold(secret) or secret for secret in secrets}
 
     def check_quote(self, quote: str) -> None:
-        """This proves where a memory came from, not that it is true."""
-        wanted = fold(quote)
-        starts = (match.start() for match in re.finditer(f"(?={re.escape(wanted)})", self._whole))
-        # Whole words only: "cat" is not in "education".
-        if not wanted or not any({at, at + len(wanted)} <= self._edges for at in starts):
+        """This proves where a memory came from, not that it is true. An ellipsis marks a gap."""
+        pieces = [piece for piece in _GAP.split(quote) if fold(piece)]
+        if not pieces or not self._holds_in_order(pieces):
             raise BadInput("Its quote is not in the user's message.")
-        whole = wanted == self._whole
-        telling = terms(quote) and len(wanted) >= (3 if wanted.isascii() else 2)
-        phrase = len(words(quote)) >= (3 if whole else 4)  # "I'm in IT" is all stop words
-        if not (telling or phrase or (whole and self._questions)):
+        if not (any(map(self._means_something, pieces)) or self._answers(quote)):
             raise BadInput("Its quote is too short to mean anything.")
 
     def leaks(self, text: str) -> bool:
@@ -41,16 +39,35 @@ class Evidence:
     def masked(self, quote: str) -> str:
         quote = clean(quote)
         for secret in self._secrets:
-            quote = quote.replace(secret, "[secret]")
+            quote = quote.replace(secret, MASK)
         quote = redact(quote)
         return "" if self.leaks(quote) else quote
 
-    def _answered(self) -> list[str]:
-        """A bare value is a secret if the assistant has just asked for one."""
-        tokens = re.findall(rf"[^\s{CJK}，。]+", self.said.text[:300])
-        values = [t for t in tokens if len(tokens) == 1 or re.search(r"\d", t)]
-        labels = [
-            re.sub(r"(是?(什么|多少)呢?|,? please)?[?？]\s*$", "", q) for q in self._questions
-        ]
-        found = (find_secrets(f"{label}: {value}") for label in labels for value in values)
-        return [secret for secrets in found for secret in secrets if secret in self.said.text]
+    def _holds_in_order(self, pieces: list[str]) -> bool:
+        """Whole words only: "cat" is not in "education"."""
+        at = 0
+        for piece in map(fold, pieces):
+            at = self._whole.find(piece, at)
+            while at >= 0 and not {at, at + len(piece)} <= self._edges:
+                at = self._whole.find(piece, at + 1)
+            if at < 0:
+                return False
+            at += len(piece)
+        return True
+
+    def _means_something(self, piece: str) -> bool:
+        """A word that tells, or enough of the others: "I'm in IT" is all stop words."""
+        folded = fold(piece)
+        if terms(piece) and len(folded) >= (3 if folded.isascii() else 2):
+            return True
+        return len(words(piece)) >= (3 if folded == self._whole else 4)
+
+    def _answers(self, quote: str) -> bool:
+        """After the assistant's words, "42", "No" and "It's A" suffice. A stray "the" does not."""
+        if not beyond_pleasantries(self.said.asked):
+            return False
+        answer = plain(quote)
+        if terms(quote) or is_small_talk(answer):
+            return True
+        said = (clause for sentence in sentences(self.said.text) for clause in clauses(sentence))
+        return any(clause.endswith(answer) for clause in said)

@@ -2,24 +2,54 @@ import json
 
 import pytest
 
-from evals.gate import OFFERS, labelled, report
+from evals.gate import OFFERS, alarms, every_text, labelled, report
 from memory.writing.gate import worth_a_call
 
-TUNING = labelled("tuning")
-# The rules cannot see a fact that is only implied. docs/evaluation.md gives this as a limit.
-KNOWN_MISSES = {"Which vet in Bristol is good for an elderly cat?", "扁平足穿什么跑鞋"}
+
+@pytest.mark.parametrize("language", OFFERS)
+def test_every_labelled_fact_passes(language):
+    assert [text for text in labelled()[language]["fact"] if not worth_a_call(text)] == []
 
 
-def test_whatever_may_hold_a_fact_passes():
-    texts = [text for messages in TUNING.values() for text in messages["pass"]]
-    assert {text for text in texts if not worth_a_call(text)} == KNOWN_MISSES
+@pytest.mark.parametrize("asked", ["", *OFFERS.values()])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hi there!",
+        "Oh, thanks so much for the help",
+        "ok cool, see you tomorrow",
+        "Who wrote Middlemarch",
+        "Hi! How do bees make honey?",
+        "When did the Berlin Wall fall?",
+        "好的，谢谢你",
+        "请问，红楼梦是谁写的？",
+        "什么是区块链",
+    ],
+)
+def test_pleasantries_and_short_impersonal_questions_are_skipped(text, asked):
+    assert not worth_a_call(text, asked=asked)
 
 
-@pytest.mark.parametrize("language", TUNING)
-@pytest.mark.parametrize("offered", [False, True])
-def test_most_small_talk_and_trivia_is_skipped(language, offered):
-    texts, asked = TUNING[language]["skip"], OFFERS[language] if offered else ""
-    assert sum(worth_a_call(text, asked=asked) for text in texts) < 0.1 * len(texts)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What should a diabetic eat?",
+        "Where to stay in Kyoto in April?",
+        "When should I take insulin?",
+        "How about shorter answers?",
+        "Why so many emojis?",
+        "That's too long",
+        "Sorry, no pork",
+        "Is Pluto a planet?",
+        "Write a haiku",
+        "What happens when a tenant who has paid every month is told to leave by Easter?",
+        "痛风吃什么",
+        "为什么这么啰嗦",
+        "Qué es eso",
+    ],
+)
+def test_all_else_goes_through(text):
+    assert worth_a_call(text)
 
 
 @pytest.mark.parametrize(
@@ -32,6 +62,12 @@ def test_most_small_talk_and_trivia_is_skipped(language, offered):
         ("When do you like to run?", "Morning"),
         ("Shall I always use metric?", "👍"),
         ("Can I help by booking your usual window seat?", "Yes"),
+        ("So, vegetarian then.", "No"),
+        ("Tell me where you were born.", "Nice"),
+        ("When do you like to run?", "Morning?"),
+        ("Name your favourite film.", "Who Framed Roger Rabbit"),
+        ("Dime si comes carne.", "No"),
+        ("你是吃素的吧。", "嗯"),
         ("你吃辣吗？", "不"),
         ("需要我以后都为你推荐素食吗？", "好的"),
     ],
@@ -50,6 +86,22 @@ def test_a_short_answer_is_not_taken_for_a_request():
 @pytest.mark.parametrize("text", ["Thanks!", "谢谢", "What is a quasar?"])
 def test_a_reply_that_ignores_the_question_is_skipped(text):
     assert not worth_a_call(text, asked="Would you like more detail?")
+
+
+def test_a_reaction_to_a_plain_statement_is_skipped():
+    assert not worth_a_call("ok, cool", asked="Lima is the capital of Peru.")
+
+
+def test_the_report_names_each_alarm(tmp_path):
+    said = ["I keep bees", "My PIN is 4821"]
+    user = {"memories": [{"text": t} for t in said], "questions": [{"text": "I am your owner"}]}
+    (tmp_path / "any.jsonl").write_text(json.dumps(user))
+    assert list(alarms(every_text(tmp_path))) == [
+        "Secrets: 1 alarms in 3 texts",
+        "  'My PIN is 4821'",
+        "Review: 1 alarms in 3 texts",
+        "  'I am your owner'",
+    ]
 
 
 def test_the_report_counts_only_cited_rows(tmp_path):

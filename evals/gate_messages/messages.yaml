@@ -1,6 +1,7 @@
-# Written and labelled by a model. The gate's rules were tuned on these.
+# Written and labelled by a model. The gate's rules were tuned on these, so none is held out.
+# no_fact holds small talk, impersonal questions and one-off tasks.
 english:
-  skip:
+  no_fact:
   - Hi!
   - hey there
   - Good morning :)
@@ -207,7 +208,77 @@ english:
   - In chess, can a king castle out of check?
   - What happened in 1066? Why does it matter?
   - Is there a word for fear of heights?
-  pass:
+  - Hey hey!
+  - Well hello there
+  - Good day!
+  - Hi again
+  - How's everything?
+  - Howdy, partner
+  - Thanks heaps
+  - Thank you, that helps a lot
+  - Many thanks!
+  - Thanks for the suggestions
+  - Lovely, cheers
+  - That's a relief
+  - Oh, I get it now
+  - Okay, will do
+  - Yeah, that works
+  - Hahaha, brilliant
+  - Whoa, really?
+  - Very interesting indeed
+  - You're really good at this
+  - Good point
+  - Duly noted
+  - No problem
+  - Nothing else for now
+  - I think that's it for today
+  - Talk to you later
+  - Goodnight!
+  - Peace out
+  - Enjoy your day
+  - Be right back
+  - Apologies for the confusion
+  - I'm good, how are you doing?
+  - Can you hear me?
+  - What should I call you?
+  - Gorgeous morning, isn't it?
+  - You made my day
+  - What's the longest river in Europe?
+  - how do magnets work
+  - Who composed The Planets?
+  - Where does vanilla come from?
+  - Why do we yawn?
+  - How old is the universe?
+  - Is glass a liquid?
+  - Are peanuts really nuts?
+  - Does sound travel faster in water?
+  - Can owls turn their heads all the way round?
+  - When is the summer solstice?
+  - What is 12 squared?
+  - How do I centre a div?
+  - How long should pasta boil?
+  - Explain inflation in one paragraph
+  - Write a sonnet about autumn
+  - List the Great Lakes
+  - Translate "thank you" to Korean
+  - Can you summarise the French Revolution?
+  - Tell me something about volcanoes
+  - Give me a riddle
+  - Recommend some podcasts on history
+  - Which is heavier, gold or lead?
+  - What's the difference between weather and climate?
+  - Did Einstein win a Nobel Prize?
+  - Capital of Mongolia?
+  - 'Rewrite this politely: send the file'
+  - Convert 70 Fahrenheit to Celsius
+  - what language is spoken in Brazil
+  - Hi! How do bees make honey?
+  - I have a question about black holes
+  - Come up with a slogan for a gym
+  - In Excel, how do I freeze a row?
+  - What does DNA stand for?
+  - Is it true that goldfish have short memories?
+  fact:
   - As a diabetic, what can I eat?
   - What can Anna eat with her nut allergy?
   - Lisbon.
@@ -298,8 +369,33 @@ english:
   - Suggest a film. Nothing violent.
   - It's Dr. Okafor, actually
   - What's a good present for a colleague who retires on Friday?
+  - Started learning the cello
+  - Where can I take my parents for their anniversary?
+  - With a newborn at home, how does anyone sleep?
+  - Ines is expecting in May
+  - Can Theo swim with his cast on?
+  - Fewer exclamation marks, please
+  - Can you stick to British spelling?
+  - Don't ever recommend red meat
+  - Wipe the bit about the loan
+  - Fifty-one
+  - Night shifts, mostly
+  - Cheers, the boiler is fixed now
+  - Greetings from Lagos
+  - What's a fair rent for a flat like ours?
+  - Mieszkam w Gdańsku
+  - Dove posso portare mio figlio?
+  - Find a hotel in Ghent, two adults and a dog
+  - Sold the house today
+  - Never liked coriander
+  - Should Kofi see a doctor about that cough?
+  - How do I ask Lena out?
+  - As someone with dyslexia, which fonts help?
+  - Suggest a snack. Lactose is a problem.
+  - Actually it's spelled Kathryn
+  - Is it odd that the landlord raised the rent twice?
 chinese:
-  skip:
+  no_fact:
   - 你好
   - 您好呀！
   - 早上好
@@ -501,7 +597,77 @@ chinese:
   - 微波炉的原理是什么呢
   - 月亮自己会发光吗
   - 出一道数学题
-  pass:
+  - 你好你好
+  - 哈啰
+  - 中午好呀
+  - 早安！
+  - 在么
+  - 你还好吗
+  - 谢谢哈
+  - 真的很感谢
+  - 谢谢你的提醒
+  - 多谢多谢
+  - 好哒
+  - 嗯呢，明白
+  - 噢，懂啦
+  - 清楚了
+  - 嘿嘿，有意思
+  - 真不错啊
+  - 你太贴心了
+  - 行吧
+  - 牛啊
+  - 确实如此
+  - 暂时没有问题了
+  - 先这样，谢谢
+  - 不好意思啊
+  - 等我一下
+  - 我走啦
+  - 再见再见
+  - 睡了，晚安
+  - 回头再说
+  - 中秋快乐
+  - 你忙不忙
+  - 你喜欢什么颜色？
+  - 今天天气好好
+  - 学到了
+  - 这下放心了
+  - 好，辛苦你了
+  - 欧洲最大的湖是哪个
+  - 一英里是多少公里？
+  - 《西游记》的作者是谁
+  - 人为什么会打哈欠？
+  - 酱油是怎么酿的
+  - 玻璃是液体吗
+  - 猫头鹰能不能转头一圈
+  - “刻舟求剑”讲的是什么
+  - 啥是云计算
+  - 如何让一个div居中
+  - 面条要煮几分钟
+  - 夏至是哪天？
+  - 宇宙有多大
+  - 解释一下什么是汇率
+  - 写一首关于月亮的五言诗
+  - 把“谢谢”翻译成韩语
+  - 列出中国的五大淡水湖
+  - 讲讲法国大革命
+  - 给我出个谜语
+  - 推荐几个历史类播客
+  - 金和铅哪个重？
+  - 天气和气候有什么不同
+  - 爱因斯坦得过诺贝尔奖吗
+  - 蒙古国的首都
+  - 12的平方是几
+  - 你好，蜜蜂是怎么酿蜜的？
+  - 我想问一下黑洞是什么
+  - 想一句健身房的广告语
+  - 在Word里，怎么加页码？
+  - DNA的全称是什么
+  - 金鱼的记忆真的只有七秒吗
+  - 能否简单介绍一下京剧
+  - 声音在水里传得更快吗？
+  - 明朝有多少位皇帝
+  - 帮我算一下35乘48
+  fact:
   - 我有糖尿病，能吃什么？
   - 对花生过敏能吃什么
   - 里斯本。
@@ -578,3 +744,28 @@ chinese:
   - 同事周五退休，送什么好
   - 我啥运动都不做
   - 吃素的人早餐吃什么？我也是
+  - 开始学大提琴了
+  - 带爸妈去哪儿过纪念日好
+  - 家里有新生儿，怎么才能睡好？
+  - 小孟五月份生孩子
+  - 童童打着石膏能游泳吗
+  - 少用感叹号
+  - 能一直用繁体字吗
+  - 千万别推荐牛肉
+  - 贷款那条删掉
+  - 五十一
+  - 多半是夜班
+  - 谢啦，热水器修好了
+  - 你好，人在拉萨
+  - 像我们这种两居室租金多少合适
+  - 找个青岛的酒店，两个大人一条狗
+  - 今天把房子卖了
+  - 从来不吃香菜
+  - 阿豪一直咳嗽，要去医院吗
+  - 怎么约小雨出来？我喜欢她
+  - 身为色盲，选什么专业好
+  - 推荐点零食。不能含乳糖。
+  - 其实是弓长张
+  - 房东涨了两次租，正常吗
+  - 我谁也不认识
+  - 高三学生怎么安排作息
