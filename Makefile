@@ -3,6 +3,8 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 # `uv run` adds what is missing and removes nothing, so installed extras stay.
 RUN := $(UV) run --no-dev
 DEV := $(UV) run
+# With this set, every start would compile the libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 TASKS := install run serve studio demo test lint eval eval-recall eval-gate bench soak
 .PHONY: help $(TASKS)
@@ -12,7 +14,7 @@ help: ## List these targets
 	awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
 
 install: ## Install the dev tools and any extras: EXTRAS="mysql redis"
-	$(UV) sync --inexact $(addprefix --extra ,$(EXTRAS))
+	$(UV) sync --inexact --compile-bytecode $(addprefix --extra ,$(EXTRAS))
 
 run: ## Chat in the terminal, or run another command: ARGS=doctor
 	$(RUN) recollect $(ARGS)

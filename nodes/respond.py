@@ -1,25 +1,21 @@
-"""Stream the reply, from the persona, the summary, the recalled memories and the window."""
+"""Stream the reply, and add it to the transcript."""
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
-from pathlib import Path
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AnyMessage, SystemMessage
+from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 
 from errors import Erased, describe, model_failure
-from memory import CJK, MemoryEngine, as_data, clean
+from memory import CJK, MemoryEngine, clean
+from nodes.prompt import prompt_for
 from nodes.turn import reply_so_far, user_memory
-from nodes.window import tool_calls, turns, window
+from nodes.window import tool_calls, turns
 from settings import Limits
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve
-
-_RULES = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 
 
 async def respond(
@@ -36,8 +32,8 @@ async def respond(
     if model is None:
         reply = _quote(state)
     else:
-        instructions = _instructions(state, persona, fields, engine.clock())
-        prompt = [instructions, *window(state["messages"], limits)]
+        now = engine.clock()
+        prompt = prompt_for(state, persona=persona, fields=fields, now=now, limits=limits)
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
         reply = await _ask(model, prompt, tools if rounds < limits.tool_rounds else ())
     warnings = [] if tool_calls(reply) else await _log(state, runtime, engine, reply)
@@ -46,26 +42,6 @@ async def respond(
 
 async def after_respond(state: AgentState) -> str:
     return "tools" if tool_calls(state["messages"][-1]) else "catch_up"
-
-
-def _instructions(
-    state: AgentState, persona: str, fields: Sequence[str], now: datetime
-) -> SystemMessage:
-    """What changes least comes first, so that a provider can cache the prefix."""
-    known: dict[str, Any] = {name: value for name, value in state.items() if name in fields}
-    memories = [
-        {name: value for name, value in memory.items() if name not in {"score", "why"}}
-        for memory in state.get("recalled", [])
-    ]
-    parts = [
-        persona,
-        _RULES,
-        f"Today is {now:%A %Y-%m-%d}.",
-        as_data("summary", filter(None, [state.get("summary")])),
-        as_data("thread_state", filter(None, [known])),
-        as_data("memories", memories),
-    ]
-    return SystemMessage("\n\n".join(filter(None, parts)))
 
 
 async def _ask(
