@@ -25,6 +25,7 @@ from memory import (
     Threads,
     UserMemory,
     checked_id,
+    checked_timezone,
     local_time,
 )
 from nodes.turn import reply_so_far
@@ -82,6 +83,7 @@ class Agent:
         thread_id: str | None = None,
         channel: str = "chat",
         remember: bool = True,
+        timezone: str | None = None,
         fields: Mapping[str, Any] | None = None,
         on_token: Callable[[str], object] | None = None,
         callbacks: Sequence[BaseCallbackHandler] = (),
@@ -91,7 +93,13 @@ class Agent:
         thread = checked_id(uuid.uuid4().hex[:12] if thread_id is None else thread_id, "thread id")
         if not isinstance(remember, bool):
             raise BadInput("`remember` must be True or False.")
-        context = ThreadContext(user_id, checked_id(channel, "channel"), remember, thread)
+        context = ThreadContext(
+            user_id,
+            checked_id(channel, "channel"),
+            remember,
+            checked_timezone(timezone),
+            thread=thread,
+        )
         message_id = uuid.uuid4().hex
         given = checked_fields(self.profile, fields)
         given["messages"] = [HumanMessage(checked_content(message), id=message_id)]

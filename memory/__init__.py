@@ -29,7 +29,7 @@ from .record import Memory
 from .storage.pending import PendingMessage
 from .storage.threads import Threads
 from .storage.user_store import ROOT, Json, label_of
-from .system import Clock, local_time
+from .system import Clock, checked_timezone, in_zone, local_time
 from .user import UserMemory
 from .writing.gate import worth_a_call
 from .writing.origin import Origin

@@ -41,6 +41,7 @@ class MemoryLimits(BaseModel):
     memory_tokens: PositiveInt = 1000
     recall_limit: PositiveInt = 10
     relevance_floor: Share = 0.3
+    recall_conversations: bool = True
 
     review: Literal["none", "doubtful", "all"] = "doubtful"
     sensitive_topics: str = ""

@@ -49,6 +49,7 @@ class Proposal(BaseModel):
     until: Annotated[dt.date | None, _Lenient] = Field(None, description="The last day it holds")
     entities: Annotated[list[str], _Listed, _Lenient] = []
     relations: Annotated[list[Relation], _Lenient] = []
+    cues: Annotated[list[str], _Listed, _Lenient] = Field([], description="When it will matter")
     confirms: Annotated[str | None, _Lenient] = Field(None, description="Id that this repeats")
     replaces: Annotated[list[str], _Listed, _Lenient] = Field([], description="Ids now untrue")
 

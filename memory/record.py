@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2
+"""What is written. Format 1 lacks some fields, and is read with their defaults."""
+READABLE_FORMATS = (1, 2)
 MAX_TEXT = 10_000
 
 Status = Literal["current", "held", "replaced", "archived"]
@@ -48,6 +50,8 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     entities: tuple[str, ...] = ()
     relations: tuple[tuple[str, str, str], ...] = ()
     """(subject, relation, object). The person speaking is the subject "user"."""
+    cues: tuple[str, ...] = ()
+    """Words for the situations in which it will matter. They are searched, and never shown."""
 
     source: str = "user"
     """Who put it here: "user" in a chat, "manual", "import" or "tool:NAME"."""
@@ -131,8 +135,8 @@ def decode(value: dict[str, Any] | str) -> Entry:
     read: Any = msgspec.json.decode if isinstance(value, str) else msgspec.convert
     try:
         envelope = read(value, type=_Envelope)
-        if envelope.format != FORMAT:
-            raise ValueError(f"its format is {envelope.format!r}, and this version reads {FORMAT}")
+        if envelope.format not in READABLE_FORMATS:
+            raise ValueError(f"its format is {envelope.format!r}, and the latest known is {FORMAT}")
         return Entry(read(value, type=Memory), envelope.vector, envelope.embedder)
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None

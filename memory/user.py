@@ -51,9 +51,9 @@ class UserMemory:
         """The same memory, as one turn or one tool writes to it."""
         return UserMemory(self._writer, self._backend, self.user_id, origin)
 
-    async def recall(self, text: str, *, previous: str = "") -> Recall:
+    async def recall(self, text: str, *, previous: str = "", timezone: str = "") -> Recall:
         """What a model should be told before it answers `text`. `previous` is the last message."""
-        return await self._searcher.recall(self.store, text, previous=previous)
+        return await self._searcher.recall(self.store, text, previous=previous, timezone=timezone)
 
     async def search(self, query: str, *, limit: int = 10) -> builtins.list[Hit]:
         """The best `limit` memories and playbooks, best first, with no relevance floor."""

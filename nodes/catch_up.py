@@ -19,7 +19,7 @@ async def catch_up(state: AgentState, runtime: Runtime[Context], *, engine: Memo
     if not epoch:
         return {"warnings": ["This message could not be queued: the store cannot be written."]}
     memory = user_memory({**state, "epoch": epoch}, runtime, engine)
-    this = current_message(state, runtime, engine.clock())
+    this = current_message(state, runtime, engine)
     try:
         earlier = await memory.queue.catch_up(but=this.id, most=_MOST_MESSAGES)
     except Exception as error:

@@ -16,13 +16,15 @@ log = logging.getLogger("recollect.turn")
 async def log_turn(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
     # The state's epoch is still the last turn's, so an erased user's thread cannot go on.
     context, memory = resolve(runtime), user_memory(state, runtime, engine)
-    message = current_message(state, runtime, engine.clock())
+    message = current_message(state, runtime, engine)
     try:
         epoch = await memory.threads.log_message(
             message,
             checkpoints=checkpoint_thread(runtime),
             channel=clean(context.channel),
             queue=context.remember and worth_a_call(message.text, asked=message.asked),
+            private=not context.remember,
+            timezone=context.timezone,
         )
     except Erased:
         raise Erased("This thread's user was erased. Begin a new thread.") from None

@@ -11,7 +11,7 @@ from langgraph.runtime import Runtime
 from errors import Erased, describe, model_failure
 from memory import CJK, MemoryEngine, clean
 from nodes.prompt import prompt_for
-from nodes.turn import reply_so_far, user_memory
+from nodes.turn import reply_so_far, user_memory, users_time
 from nodes.window import tool_calls, turns
 from settings import Limits
 from state.agent_state import AgentState, Update
@@ -32,7 +32,7 @@ async def respond(
     if model is None:
         reply = _quote(state)
     else:
-        now = engine.clock()
+        now = users_time(state, engine)
         prompt = prompt_for(state, persona=persona, fields=fields, now=now, limits=limits)
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
         reply = await _ask(model, prompt, tools if rounds < limits.tool_rounds else ())
@@ -78,8 +78,8 @@ async def _log(
     try:
         await user_memory(state, runtime, engine).threads.log_reply(
             context.thread,
-            {"text": text, "recalled": recalled},
-            engine.clock(),
+            {"text": text, "recalled": recalled, "private": not context.remember},
+            users_time(state, engine),
             used=[memory["id"] for memory in recalled if context.remember],
         )
     except Erased as error:

@@ -7,7 +7,7 @@ from memory import MemoryEngine
 from nodes.turn import user_memory
 from nodes.window import turns
 from state.agent_state import AgentState, Update, new_turn
-from state.context import Context
+from state.context import Context, resolve
 
 
 async def retrieve_memory(
@@ -15,9 +15,9 @@ async def retrieve_memory(
 ) -> Update:
     *earlier, current = turns(state["messages"])
     previous = earlier[-1][0].text if earlier else ""
-    memory = user_memory(state, runtime, engine)
+    memory, timezone = user_memory(state, runtime, engine), resolve(runtime).timezone
     try:
-        recall = await memory.recall(current[0].text, previous=previous)
+        recall = await memory.recall(current[0].text, previous=previous, timezone=timezone)
     except Exception as error:
         return new_turn([], [f"Nothing could be recalled. {describe(error)}"])
-    return new_turn(recall.memories, recall.warnings)
+    return {**new_turn(recall.memories, recall.warnings), "timezone": recall.timezone}

@@ -11,7 +11,7 @@ from state.context import Context, resolve
 async def should_remember(
     state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine
 ) -> Update:
-    message = current_message(state, runtime, engine.clock())
+    message = current_message(state, runtime, engine)
     if not (resolve(runtime).remember and worth_a_call(message.text, asked=message.asked)):
         return {}
     queue = user_memory(state, runtime, engine).queue

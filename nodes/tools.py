@@ -51,7 +51,7 @@ async def tools(
     """`fields` are the state fields that tools may update, each with its reducer if it has one."""
     asked, context = cast(AIMessage, state["messages"][-1]), resolve(runtime)
     memory, reducers = user_memory(state, runtime, engine), fields or {}
-    origin = replace(memory.origin, message=current_message(state, runtime, engine.clock()))
+    origin = replace(memory.origin, message=current_message(state, runtime, engine))
 
     async def run(call: ToolCall) -> object:
         tool = next((tool for tool in offered if tool.name == call["name"]), None)

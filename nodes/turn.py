@@ -14,6 +14,8 @@ from memory import (
     UserMemory,
     checked,
     checked_id,
+    checked_timezone,
+    in_zone,
     label_of,
 )
 from nodes.window import turns
@@ -29,6 +31,7 @@ async def begin(state: AgentState, runtime: Runtime[Context]) -> list[str]:
     if not state.get("messages") or not isinstance(state["messages"][-1], HumanMessage):
         raise BadInput("The input must end with a message from the user.")
     checked(state["messages"][-1].text, "message", MAX_MESSAGE)
+    checked_timezone(resolve(runtime).timezone)
     return ["retrieve_memory", "log_turn"]
 
 
@@ -39,16 +42,22 @@ def user_memory(state: AgentState, runtime: Runtime[Context], engine: MemoryEngi
     return memory.acting_for(Origin(state.get("epoch"), remember=context.remember))
 
 
-def current_message(state: AgentState, runtime: Runtime[Context], at: datetime) -> PendingMessage:
+def current_message(
+    state: AgentState, runtime: Runtime[Context], engine: MemoryEngine
+) -> PendingMessage:
     *earlier, current = turns(state["messages"])
     replies = [m.text for m in earlier[-1] if isinstance(m, AIMessage)] if earlier else []
     return PendingMessage.of(
         current[0].text,
         thread=resolve(runtime).thread,
         id_=current[0].id,
-        at=at,
+        at=users_time(state, engine),
         asked=replies[-1] if replies else "",
     )
+
+
+def users_time(state: AgentState, engine: MemoryEngine) -> datetime:
+    return in_zone(engine.clock(), state.get("timezone", ""))
 
 
 def reply_so_far(state: AgentState) -> str:

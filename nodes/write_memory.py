@@ -11,7 +11,7 @@ from state.context import Context
 async def write_memory(
     state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine
 ) -> Update:
-    message = current_message(state, runtime, engine.clock())
+    message = current_message(state, runtime, engine)
     queue = user_memory(state, runtime, engine).queue
     try:
         changes = await queue.write(message, state.get("proposals") or {"memories": []})

@@ -21,6 +21,8 @@ class AgentState(TurnInput, total=False):
     summary: str
     owner: str
     """A hash of the user who began the thread."""
+    timezone: str
+    """The user's, as given with this turn or remembered from an earlier one."""
 
     # These belong to one turn: see `new_turn`.
     epoch: str | None

@@ -17,6 +17,8 @@ class Context:
     channel: str = "chat"
     remember: bool = True
     """If false, the turn writes nothing to long-term memory."""
+    timezone: str = ""
+    """An IANA name, such as Asia/Shanghai. It is remembered for the user's later turns."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def resolve(runtime: Runtime[Context]) -> ThreadContext:
     if not user_id:
         raise BadInput("No user id was given. Pass context=Context(user_id=...).")
     thread = given.thread if isinstance(given, ThreadContext) else checkpoint_thread(runtime)
-    return ThreadContext(user_id, given.channel, given.remember, thread)
+    return ThreadContext(**{**vars(given), "user_id": user_id, "thread": thread})
 
 
 def checkpoint_thread(runtime: Runtime[Context]) -> str:

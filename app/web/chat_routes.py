@@ -23,6 +23,7 @@ class Message(BaseModel):
     text: str
     channel: str = "chat"
     remember: bool = True
+    timezone: str | None = None
     fields: dict[str, Any] | None = None
 
 
@@ -59,6 +60,7 @@ async def send_message(
                 thread_id=thread,
                 channel=message.channel,
                 remember=message.remember,
+                timezone=message.timezone,
                 fields=message.fields,
                 on_token=tokens.put_nowait if streaming else None,
                 callbacks=[costs],

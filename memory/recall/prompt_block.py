@@ -15,6 +15,8 @@ class Recall:
     memories: list[dict[str, Any]]
     """Each with its `id`, `text`, `kind`, the day it was `said`, and `why` it was chosen."""
     warnings: list[str]
+    timezone: str
+    """The user's, if they have ever given one."""
 
 
 def as_data(tag: str, values: Iterable[Any]) -> str:

@@ -9,7 +9,7 @@ from ..backends.hot_cache import HotCache, open_hot_cache
 from ..errors import Unavailable
 from ..options import MemoryLimits, MemorySettings
 from ..storage.user_store import UserStore
-from ..system import Clock, local_time
+from ..system import Clock, in_zone, local_time
 from .budget import fit
 from .cache import IndexCache
 from .cross_encoder import Reranker, open_reranker
@@ -32,6 +32,7 @@ class Found:
     index: Index
     """The user's own."""
     warnings: list[str]
+    timezone: str
 
 
 class Searcher:
@@ -70,32 +71,44 @@ class Searcher:
             hot=open_hot_cache(cache_url.get_secret_value()) if cache_url else None,
         )
 
-    async def recall(self, store: UserStore, text: str, *, previous: str = "") -> Recall:
+    async def recall(
+        self, store: UserStore, text: str, *, previous: str = "", timezone: str = ""
+    ) -> Recall:
         """The profile, the pinned memories and the relevant ones, within the token budget."""
         limits = self.limits
-        found = await self.search(store, text, previous=previous, limit=limits.recall_limit)
+        found = await self.search(
+            store, text, previous=previous, limit=limits.recall_limit, timezone=timezone
+        )
         standing = found.index.standing(self.clock())
         hits = fit(standing, found.hits, floor=limits.relevance_floor, tokens=limits.memory_tokens)
         memories = [
             {**shown(hit.memory), "score": round(hit.score, 3), "why": list(hit.why)}
             for hit in hits
         ]
-        return Recall(memories, found.warnings)
+        return Recall(memories, found.warnings, found.timezone)
 
     async def search(
-        self, store: UserStore, text: str, *, limit: int, previous: str = "", shared: bool = True
+        self,
+        store: UserStore,
+        text: str,
+        *,
+        limit: int,
+        previous: str = "",
+        shared: bool = True,
+        timezone: str = "",
     ) -> Found:
         """With `shared`, also search what the user shares with others, such as the playbooks."""
-        now = self.clock()
         others = store.shared if shared else []
         head, *other_heads = await store.heads(store.label, *(other.label for other in others))
+        timezone = timezone or (head.timezone if head else "")
+        now = in_zone(self.clock(), timezone)
         own = await self.cache.index(store, head)
         indexes = [own]
         for other, other_head in zip(others, other_heads, strict=True):
             if other_head:
                 indexes.append(await self.cache.index(other, other_head))
         if not any(index.memories for index in indexes):
-            return Found([], own, [])
+            return Found([], own, [], timezone)
 
         query = analyse(text, now=now, previous=previous, speakers=own.speakers)
         vector, warnings = await self._query_vector(query.text, indexes)
@@ -116,7 +129,7 @@ class Searcher:
                 hits = await self.reranker.rerank(query.text, hits)
             except Unavailable as error:
                 warnings.append(str(error))
-        return Found(hits[:limit], own, [*warnings, *signals.warnings])
+        return Found(hits[:limit], own, [*warnings, *signals.warnings], timezone)
 
     async def index(self, store: UserStore) -> Index:
         """All of a user's memories, as they are now."""

@@ -15,6 +15,7 @@ from ..errors import NotFound
 from ..language.secrets import redact
 from ..language.text import checked_id, clean, clip
 from ..record import FORMAT
+from ..system import in_zone
 from .lease import in_order, thread_lease
 from .pending import PendingMessage
 from .usage import note_use
@@ -63,12 +64,25 @@ class Threads:
             await held.write(writes)
 
     async def log_message(
-        self, message: PendingMessage, *, checkpoints: str, channel: str, queue: bool
+        self,
+        message: PendingMessage,
+        *,
+        checkpoints: str,
+        channel: str,
+        queue: bool,
+        private: bool = False,
+        timezone: str = "",
     ) -> str:
         """Append the user's message and, in the same write, `queue` it. Returns the epoch."""
         entry = {"role": "user", "id": message.message, "text": message.text, "channel": channel}
         async with self._store.locked() as held:
-            writes, thread = await _appended(held, message.thread, entry, message.at)
+            held.remember_timezone(timezone or held.current.timezone)
+            message = msgspec.structs.replace(
+                message, at=in_zone(message.at, held.current.timezone)
+            )
+            writes, thread = await _appended(
+                held, message.thread, {**entry, "private": private}, message.at
+            )
             thread["checkpoints"] = sorted({*thread["checkpoints"], checkpoints})
             if queue:
                 queued = msgspec.structs.replace(message, order=thread["messages"])

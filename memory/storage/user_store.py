@@ -11,7 +11,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
 
 from ..backends.locks import locked
 from ..errors import BadInput, Erased
-from ..record import FORMAT
+from ..record import FORMAT, READABLE_FORMATS
 
 ROOT = "recollect"
 TEAM = "team"
@@ -41,6 +41,8 @@ class Head(msgspec.Struct, frozen=True):
     seq: int = 0
     changes: tuple[str, ...] = ()
     """The ids of the last memories changed, one for each step of `seq`."""
+    timezone: str = ""
+    """The zone that the user last gave, such as "Asia/Shanghai"."""
     format: int = FORMAT
 
     def changed_since(self, seq: int) -> Sequence[str] | None:
@@ -143,6 +145,10 @@ class LockedUserStore(UserStore):
         if epoch is not None and epoch != self.current.epoch:
             raise Erased("This user was erased during the turn, so nothing of it was kept.")
 
+    def remember_timezone(self, timezone: str) -> None:
+        """It is saved with the next write."""
+        self.current = msgspec.structs.replace(self.current, timezone=timezone)
+
     async def write(self, writes: Writes) -> None:
         """All or nothing, even without transactions.
 
@@ -152,6 +158,7 @@ class LockedUserStore(UserStore):
         ids = [key for section, key in writes if section == "memories"]
         head = msgspec.structs.replace(
             self.current,
+            format=FORMAT,  # so that a replica of an earlier release stops, and loses nothing
             seq=self.current.seq + len(ids),
             changes=(*self.current.changes, *ids)[-_LOGGED_CHANGES:],
         )
@@ -199,6 +206,6 @@ async def _everything(store: BaseStore, namespace: tuple[str, ...]) -> list[Item
 
 
 def _head(item: Item) -> Head:
-    if item.value.get("format") != FORMAT:
+    if item.value.get("format") not in READABLE_FORMATS:
         raise BadInput("This database was written by a later version of Recollect. Upgrade.")
     return msgspec.convert(item.value, Head)

@@ -74,6 +74,7 @@ class Checks:
             pinned=proposal.pinned,
             entities=tuple(filter(safe, entities)),
             relations=tuple(relation for relation in relations if safe(*relation)),
+            cues=tuple(filter(safe, map(clean, proposal.cues[:_MOST_NAMES]))),
             source=source,
             quote=quote,
             thread=message.thread,

@@ -27,6 +27,7 @@ def reword(draft: Draft, memory: Memory, text: str, held_because: str) -> Memory
     edited = memory.changed(
         event,
         text=text,
+        cues=(),  # they were written for the old text
         entities=tuple(filter(still_named, memory.entities)),
         relations=tuple(
             (subject, relation, target)

@@ -60,7 +60,7 @@ async def test_a_cold_search_reads_every_sound_record_and_no_other(agent, caplog
     memory = agent.memory("ana")
     kept = await memory.add('我的猫叫"豆包" 🐈 \\ cat')
     sound = (await memory.store.all("memories"))[kept.id]
-    spoilt = {"later": {"format": 2}, "vector": {"vector": "?"}, "importance": {"importance": 7}}
+    spoilt = {"later": {"format": 99}, "vector": {"vector": "?"}, "importance": {"importance": 7}}
     rows = {key: {**sound, "id": key, **change} for key, change in spoilt.items()} | {"gone": {}}
     namespace = (ROOT, memory.label, "memories")
     await agent.engine.store.abatch([PutOp(namespace, key, row) for key, row in rows.items()])

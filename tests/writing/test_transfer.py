@@ -48,7 +48,7 @@ async def test_a_round_trip_loses_nothing_and_can_be_repeated(start, clock):
         ({"text": "a", "said_at": "01/02/2024"}, "said_at"),
         ({"text": "a", "user": "u" * 300}, "user id"),
         ({"text": "a", "kind": "procedure"}, "every user"),
-        ({"text": "a", "format": 2}, "format"),
+        ({"text": "a", "format": 99}, "format"),
         ('{"text": "我养了猫"}'.encode("gbk"), "UTF-8"),
     ],
     ids=lambda value: str(value)[:20],
