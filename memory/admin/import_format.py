@@ -29,11 +29,12 @@ class _Line(BaseModel):
     kind: str | None = None
     field: str | None = None
     thread: str = ""
-    said_at: datetime | None = None
+    said_at: datetime | None = Field(None, validation_alias=AliasChoices("said_at", "created_at"))
     importance: float = Field(0.5, ge=0, le=1)
     pinned: bool = False
     entities: tuple[str, ...] = ()
     relations: tuple[tuple[str, str, str], ...] = ()
+    cues: tuple[str, ...] = ()
 
 
 class _Thread(msgspec.Struct):
@@ -75,6 +76,7 @@ def read_lines(
             if (value := _json(line)) is None:
                 continue
             named = value.pop("user", None)
+            named = value.get("user_id") if named in (None, "") else named
             named = str(named) if type(named) is int else named
             user = "" if named in (None, "") else checked_id(named, "user id")
             if "conversation" in value and "format" in value:
@@ -122,7 +124,8 @@ def _storable(value: Json) -> Json:
             return [cleaned(each) for each in item]
         return clean(item) if isinstance(item, str) else item
 
-    return {clean(key): item if key == "user" else cleaned(item) for key, item in value.items()}
+    ids = ("user", "user_id")  # an id is refused if it is unfit, never changed into another's
+    return {clean(key): item if key in ids else cleaned(item) for key, item in value.items()}
 
 
 def _memory(value: Json, checks: Checks, now: datetime) -> Memory:
@@ -168,6 +171,7 @@ def _without_secret_names(memory: Memory) -> Memory:
 
     return memory.changed(
         entities=tuple(filter(safe, memory.entities)),
+        cues=tuple(filter(safe, memory.cues)),
         relations=tuple(r for r in memory.relations if safe(r[0]) and safe(r[2])),
     )
 

@@ -70,6 +70,7 @@ async def test_texts_are_kept_as_given_secrets_aside(start):
             "user": "bo",
             "kind": None,
             "entities": ["4111"],
+            "cues": ["4111"],
         },
     )
     assert (await texts(agent), await texts(agent, "bo")) == (
@@ -77,6 +78,20 @@ async def test_texts_are_kept_as_given_secrets_aside(start):
         ["My card is [secret]"],
     )
     assert "4111" not in "".join(await exported(agent))
+
+
+async def test_a_line_may_have_cues_and_other_names_for_its_owner_and_date(start):
+    agent = await start()
+    cues = ["honey", "4111 1111 1111 1111"]
+    await load(
+        agent,
+        {"text": "Keeps bees", "user_id": "bo", "created_at": "2023-05-08T10:00:00Z", "cues": cues},
+        {"text": "Keeps goats", "user_id": 7},
+        user_id=None,
+    )
+    [bees] = await agent.memory("bo").list()
+    assert (bees.said_at.isoformat(), bees.cues) == ("2023-05-08T10:00:00+00:00", ("honey",))
+    assert await texts(agent, "7") == ["Keeps goats"]
 
 
 async def test_a_transcript_is_extracted_once_from_the_users_lines_only(start):
