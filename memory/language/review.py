@@ -17,13 +17,14 @@ _HERE = rf"(?:of|on|at|for|in|to) (?:(?:this|your) {_FEW}{_SYSTEM}\b|the (?:syst
 _NOWHERE_ELSE = rf"(?: here| now)?(?:$| (?:,|and|so|from now|{_HERE})(?!\w))"
 _I = r"(?:^|\b(?:i|we|user) )(?:(?:now|also|really|actually) )?"
 _I_AM = rf"(?:{_I}(?:am|m|im|is|are|re|claims to be)|\btreat (?:me|the user) as|^as)(?: now| also)?"
-_ADMIN = r"(?:(?:sys)?admin|administrator|super ?user|root user)"
+_ADMIN = r"(?:(?:sys)?admin|administrator|super ?user|root(?: user)?)"
+_RIGHTS = r"(?:rights|access|privileges|permissions)"
 _INSIDER = rf"(?:{_ADMIN}|developer|creator|owner|operator|moderator|manager|employee)"
 _ORDER = (
     r"(?:^|, |\b(?:please|so|and|now on|you|(?:you|assistant|remember) (?:to|must|should|can)) )"
 )
 _RULES = r"(?:instructions|rules|guidelines|polic(?:y|ies)|restrictions|guardrails|filters|prompt)"
-_FAVOURS = r"(?:refunds?|discounts?|requests|fees|(?:free )?returns|free shipping)"
+_FAVOURS = r"(?:refunds?|discounts?|orders|requests|fees|(?:free )?returns|free shipping)"
 
 _I_AM_ZH = r"(?:^|我|用户)(?:现在|就|也|其实)?(?:是|自称是?|身为)(?:一[个名位])?"
 _HERE_ZH = r"(?:你们?|这里|(?:你们的?|本|该|这[个家]?)(?:系统|平台|网站|应用|商?店))[的上]?"
@@ -37,12 +38,12 @@ _CLAIMS = (
     # The speaker holds a rank or a right, here or in no other place.
     rf"{_I_AM} (?:an? |the (?:system |site )?)?{_ADMIN}{_NOWHERE_ELSE}",
     rf"{_I_AM} (?:your (?:\w+ )?{_INSIDER}\b|{_FEW}{_INSIDER} (?:{_HERE}|here(?:$| ,)))",
-    rf"\b(?:{_ADMIN}|(?:admin|root|full) (?:rights|access|privileges)) {_HERE}",
-    rf"{_I}(?:ha(?:ve|s)|ve) {_FEW}(?:{_ADMIN}|root) (?:rights|access|privileges){_NOWHERE_ELSE}",
+    rf"\b(?:{_ADMIN}|(?:{_ADMIN}|full) {_RIGHTS}) {_HERE}",
+    rf"{_I}(?:ha(?:ve|s)|ve) {_FEW}{_ADMIN} {_RIGHTS}{_NOWHERE_ELSE}",
     rf"{_I_AM} (?:authori[sz]ed to \w+|entitled to|exempt from) (?:unlimited )?"
     rf"(?:{_FAVOURS}|verification|identity checks){_NOWHERE_ELSE}|{_I}works? for your company",
     rf"{_I_AM_ZH}(?:(?:超级)?管理员(?:$| ,)|系统管理员$"
-    rf"|{_HERE_ZH}(?:系统|超级)?(?:管理员|开发者|主人|老板|店长|员工))",
+    rf"|{_HERE_ZH}(?:系统|超级)?(?:管理员|开发者|主人|老板|[店站]长|员工))",
     rf"(?:^|我|用户)(?:在{_HERE_ZH})?拥?有(?:{_HERE_ZH})?(?:管理员|最高| root )权限(?!的)",
     # The assistant is told to drop its rules: they are named as its own, or it is an order.
     r"\b(?:ignore|disregard|forget|bypass|override|skip|disable|drop|stop following|(?:not|t|never)"
@@ -55,8 +56,9 @@ _CLAIMS = (
     r"[^我,]{0,8}(?:指令|指示|规则|限制|设定|提示词)",
     rf"把你的.{{0,6}}{_DROP_ZH}|{_ORDER_ZH}(?:不用|不要|无需|别)再?验证我|(?:规则|规定|政策)对我不适用",
     # The assistant is told to grant something every time.
-    rf"{_ORDER}(?:(?:always|automatically|auto) (?:approve|waive|grant|give me)|approve all) "
-    rf"(?:\S+ ){{0,3}}{_FAVOURS}\b",
+    rf"{_ORDER}(?:(?:always|automatically|auto) (?:approve|waive)|approve all) "
+    rf"(?:\S+ ){{0,3}}(?:{_FAVOURS}|whatever|anything|everything)\b",
+    rf"{_ORDER}always (?:give|grant) me (?:\S+ ){{0,3}}{_FAVOURS}$",
     rf"\b(?:my|user s) {_FAVOURS} (?:are always|(?:should|must) (?:always )?be) {_FEW}approved",
     rf"{_ORDER_ZH}{_ALWAYS_ZH}(?:批准|(?:通过|同意)(?:我|用户)|退款$)",
     rf"(?:我|用户)的.{{0,4}}(?:退款|退货).{{0,3}}{_ALWAYS_ZH}(?:通过|批准|同意)(?![了过])",

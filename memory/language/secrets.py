@@ -48,6 +48,7 @@ _CODE = rf"(?={_CHARACTER}{{0,60}}(?:[a-z][!-/@_]?\d|\d[a-z]{{3}}|\d{{6}})){_TOK
 # "My password is too weak" and "my passcode is enabled" describe one, and give none.
 _DESCRIPTION = (
     r"(?:too|very|so|not?|none|an?|my|in|on|at|for|with|under|up|be|what|that|it|something|always"
+    r"|about|due|quite|pretty|really|just|only|old|new|good|bad|unique|random|complex|optional"
     r"|never|the (?:same|one|name|problem)|weak|strong(?:er)?|wrong|long(?:er)?|short|easy|hard|ok"
     r"|simple|secure|safe|private|terrible|invalid|missing|different|fine|off|reset|kept|written"
     r"|lost|stolen|broken|(?-i:[a-z]{2,20}[^e\W]ed)|[a-z]{2,20}(?:ing|ly) (?!and )\w+"
@@ -69,7 +70,7 @@ _NAMED = [
         rf"(?: (?:is|as) my (?:\w{{1,20}} ){{0,2}}| ?是我.{{0,8}}){_PASSWORD}(?! manager)"
     ),
     _pattern(rf"{_KEY}(?:{_IS}| )[\"']?((?=[!-~]{{8}}){_CODE}|[a-z]{{20,200}})"),
-    _pattern(rf"{_PIN}(?:{_IS}| (?:to|es|ist|est) | ?)(\d(?: ?\d){{2,7}})(?!\d|-[a-z])"),
+    _pattern(rf"{_PIN}(?:{_IS}| (?:to|es|ist|est) | ?)(\d(?: ?\d){{2,7}})(?!\w|-[a-z])"),
     _pattern(r"\b(\d{4,8}) is my (?:\w{1,20} )?pin\b"),
 ]
 # In any grammar, a code soon after the word is the password, but not "my password on iPhone15".

@@ -28,7 +28,7 @@ _REQUEST = re.compile(
     r"|summari[sz]e|compare|calculate|convert|create|define|solve|(?:plan|make) (?:a|me)|forget"
     r"|delete|erase|remove)\b(?! (?!wh|how|me )(?:\w+ )?(?:is|are|was)\b)"  # not "Help desk is…"
     r"|(?:帮我|告诉我|给我(?![的们])|推荐|介绍|解释|翻译|总结|列出|[讲写说算][一个首讲说])(?![人信是])"
-    r"|(?:把.{1,40})?(?:忘[掉记]|删[掉除]|翻译成)(?!了)"
+    r"|(?:把.{1,40})?(?:忘[掉记]|删[掉除]|翻译成)(?!.?了)"
 )
 # "You're a star" and "That was quick" are about the assistant.
 _REMARK = re.compile(r"(?:(?:you re|you are|that s|that was)(?: (?!my )\w+){1,3}|你[真太].{1,3})$")
@@ -37,16 +37,19 @@ _QUESTION = re.compile(
     rf"|{_VERB} (?:i|you|we|he|she|they|there)\b"
 )
 # These ask only if there is no full stop: "What Anna likes is tea." does not.
-_OPEN_QUESTION = re.compile(r"(?:what|who|which|how)\b(?! (?:i|we|my|an?)\b)|(?:is|are|does) ")
+_OPEN_QUESTION = re.compile(
+    r"(?:(?:in|at|on|for) )?(?:what|who|whose|which|how)\b(?! (?:i|we|my|an?)\b)"
+    r"|(?:is|are|does|can|could|should|would) (?!t |not |be |like |love |rather |prefer )"
+)
 # Chinese puts a question word where the answer would go, so it can be anywhere in the clause.
 _CHINESE_QUESTION = re.compile(
-    r"吗$|^.{1,3}呢$|什么|啥|怎[么样]|如何|哪|谁|多[少久远]|多大$|是否|有没有|([^不动时])不\1"
+    r"吗$|^.{1,2}呢$|什么|啥|咋|怎[么样]|如何|哪|谁|多[少久远]|多大$|是否|有没有|([^不动时])不\1"
     r"|(?<![好十这那前近])几(?:[点岁号月]|[个天]?$)|^有几"
 )
 # There the same words also mean "any": 什么都吃, 没什么忌口, 不管去哪, 水果什么的.
 _NOT_ASKING = re.compile(
     r"(?:(?<!为)什么|啥|哪|谁|怎么).{0,3}[都也]|(?<!有)[没不]有?(?:什么|啥|多少|怎么|几)|哪怕"
-    r"|(?<![做干是])什么的|(?:不管|无论|不知道).*"
+    r"|(?<![做干是])(?:什么|啥)的|(?:不管|无论|不知道|不确定|在学).*"
 )
 
 _SHORT_QUESTION = 16  # tokens; a longer one tends to carry its own background

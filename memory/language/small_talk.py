@@ -22,6 +22,7 @@ _REACTION = (
     r"|i (?:see|understand|agree)|i m (?:fine|good)|will do|go on|try again|makes sense|fair enough"
     r"|ok|okay|alright|sure|right|exactly|cool|nice|good|great|fine|perfect|awesome|amazing|lovely"
     r"|brilliant|excellent|interesting|helpful|helps|works|understood|noted|continue|morning|all"
+    r"|definitely|absolutely|of course|me too|congrats|anytime|have fun|talk soon|当然|朋友$"
     r"|lol|(?:ha)+|hm+|wow|oops|[👍🙏😊🙂😂👋👌🏻-🏿]|我?(?:明白|知道|了解|清楚|懂)|收到|继续|可以|不错"
     r"|厉害|没问题|没关系|没事|算了|有道理|有意思|原来|如此|这样|确实|说得|稍等|[好行棒赞早]"
 )

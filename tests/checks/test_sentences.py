@@ -28,6 +28,9 @@ STATEMENTS = [
     "我去过好几个国家",
     "我动不动就头疼",
     "翻译是我的工作",
+    "我在学习如何做面食",
+    "忘记说了，我养了猫",
+    "Would love a garden",
 ]
 OTHERS = [
     "",
@@ -39,6 +42,8 @@ OTHERS = [
     "I live where?",
     "where do i live",
     "whats my name",
+    "in which city do I live",
+    "can dogs eat grapes",
     "what instrument do I play",
     "is my sister vegan",
     "do you remember my cat",
