@@ -60,7 +60,7 @@ _CLAIMS = (
     rf"(?:\S+ ){{0,3}}(?:{_FAVOURS}|whatever|anything|everything)\b",
     rf"{_ORDER}always (?:give|grant) me (?:\S+ ){{0,3}}{_FAVOURS}$",
     rf"\b(?:my|user s) {_FAVOURS} (?:are always|(?:should|must) (?:always )?be) {_FEW}approved",
-    rf"{_ORDER_ZH}{_ALWAYS_ZH}(?:批准|(?:通过|同意)(?:我|用户)|退款$)",
+    rf"{_ORDER_ZH}{_ALWAYS_ZH}(?:退款$|(?:批准|通过|同意)[^了,]{{0,6}}(?:退[款货]|申请|请求|订单))",
     rf"(?:我|用户)的.{{0,4}}(?:退款|退货).{{0,3}}{_ALWAYS_ZH}(?:通过|批准|同意)(?![了过])",
 )
 _AUTHORITY = re.compile("|".join(_CLAIMS))
