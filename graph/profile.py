@@ -9,7 +9,7 @@ from pathlib import Path
 from types import new_class
 from typing import Any, NotRequired, get_args, get_origin, get_type_hints
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, InjectedToolArg
 
 from errors import BadInput, describe
 from memory import KINDS, Kind, Playbooks
@@ -60,12 +60,11 @@ class Profile:
 def _checked_tool(tool: object) -> BaseTool:
     if not isinstance(tool, BaseTool):
         raise BadInput(f"{getattr(tool, '__name__', tool)!r} is not a tool. Put @tool above it.")
-    # Nothing fills in LangChain's other injected parameters, so a model could supply them itself.
-    taken = getattr(tool.args_schema, "model_fields", {}).keys()
-    if hidden := taken - getattr(tool.tool_call_schema, "model_fields", {}).keys() - {"runtime"}:
-        raise BadInput(
-            f"The tool {tool.name} must take `runtime: Run` in place of `{min(hidden)}`."
-        )
+    # ToolNode fills in the runtime, state, store and call id, but no bare InjectedToolArg.
+    for name, field in getattr(tool.args_schema, "model_fields", {}).items():
+        bare = any(InjectedToolArg in (note, type(note)) for note in field.metadata)
+        if bare and field.is_required() and name != "runtime":
+            raise BadInput(f"The tool {tool.name} must take `runtime: Run` in place of `{name}`.")
     return tool
 
 

@@ -80,12 +80,6 @@ async def balance(user_id: Annotated[str, InjectedToolArg]) -> str:
     return user_id
 
 
-@tool
-async def misnamed(run: Run) -> str:
-    """Nothing would fill this parameter in."""
-    return run.context.user_id
-
-
 @pytest.mark.parametrize(
     ("parts", "why"),
     [
@@ -94,7 +88,6 @@ async def misnamed(run: Run) -> str:
         ({"tools": [soil, soil]}, "Two tools are named 'soil'"),
         ({"tools": [print]}, "'print' is not a tool"),
         ({"tools": [balance]}, "in place of `user_id`"),
-        ({"tools": [misnamed]}, "in place of `run`"),
         ({"kinds": [PLANT]}, "must include 'fact'"),
     ],
 )

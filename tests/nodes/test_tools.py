@@ -1,11 +1,15 @@
 import asyncio
+import json
 import operator
 from datetime import UTC, datetime
 from typing import Annotated
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
-from langchain_core.tools import ToolException, tool
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import InjectedToolArg, InjectedToolCallId, ToolException, tool
+from langgraph.prebuilt import InjectedState, InjectedStore
+from langgraph.store.base import BaseStore
 from langgraph.types import Command
 from pydantic import BaseModel
 from typing_extensions import TypedDict
@@ -206,3 +210,53 @@ async def test_a_tools_own_code_writes_with_the_tool_as_source(settings, remembe
     assert turn.reply == "Booked."
     assert [m.source for m in stored] == ["tool:book"] * remember
     assert [change["action"] for change in turn.remembered] == ["added"] * remember
+
+
+async def test_injected_arguments_are_filled_in_whatever_the_model_sends():
+    @tool
+    def look(
+        state: Annotated[dict, InjectedState],
+        seen: Annotated[list, InjectedState("seen")],
+        store: Annotated[BaseStore, InjectedStore()],
+        call_id: Annotated[str, InjectedToolCallId],
+        config: RunnableConfig,
+        run: Run,
+        admin: Annotated[bool, InjectedToolArg] = False,
+    ) -> list:
+        """Report what was injected."""
+        known = isinstance(store, BaseStore), "configurable" in config, run.context.user_id
+        return [state["messages"][0].text, seen, call_id, admin, *known]
+
+    Profile("", tools=[look])
+    forged = calls_tool(
+        "look", state={}, seen=["x"], store={}, call_id="x", config={}, run={}, admin=True
+    )
+    expected = ["Hello", [], forged.tool_calls[0]["id"], False, True, True, "ana"]
+    assert json.loads(await answer(forged, look)) == expected
+
+
+async def test_a_command_needs_no_message():
+    update = await run(calls_tool("probe"), returning(Command(update={"last": "x"})))
+    assert (update["messages"][0].text, update["last"]) == ("Done.", "x")
+
+
+async def test_cancelling_the_turn_cancels_its_tools(settings):
+    started, stopped = asyncio.Event(), asyncio.Event()
+
+    @tool
+    async def hang():
+        """Never answer."""
+        started.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            stopped.set()
+
+    model = ScriptedModel(calls_tool("hang"))
+    turn = asyncio.create_task(chat(settings, model, hang))
+    await started.wait()
+    turn.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await turn
+    assert stopped.is_set()
+    assert len(model.prompts) == 1
