@@ -25,10 +25,11 @@ from .options import HttpUrl, Key, MemoryLimits, MemorySettings
 from .proposals import Forget, Proposal, Proposals
 from .recall.hit import Hit
 from .recall.prompt_block import Recall, as_data, shown
-from .record import Memory
+from .record import Memory, Metadata
 from .storage.pending import PendingMessage
+from .storage.scope import label_of
 from .storage.threads import Threads
-from .storage.user_store import ROOT, Json, label_of
+from .storage.user_store import ROOT, Json
 from .system import Clock, checked_timezone, in_zone, local_time
 from .user import UserMemory
 from .writing.gate import worth_a_call

@@ -15,11 +15,14 @@ from .admin.playbooks import Playbooks
 from .admin.progress import Progress, unwatched
 from .backends.in_memory import in_memory_backend
 from .backends.registry import open_backend
+from .errors import BadInput
 from .kinds.builtin import KINDS
 from .kinds.kind import Kind
+from .language.text import checked_id
 from .options import MemoryLimits, MemorySettings
 from .recall.search import Searcher
-from .storage.user_store import UserStore, users
+from .storage.scope import Scope, checked_spaces
+from .storage.user_store import UserStore, every_store, users
 from .system import Clock, local_time
 from .user import UserMemory
 from .writing.writer import Writer
@@ -43,6 +46,7 @@ class MemoryEngine:
         """`model` extracts memories. With none, statements are kept word for word."""
         self.limits, self.model, self.clock = limits or MemoryLimits(), model, clock
         self.kinds = {kind.name: kind for kind in kinds}
+        self.tenant_id = ""
         self.backend = in_memory_backend()
         self.searcher = searcher or Searcher.from_settings(self.limits, clock)
         self.writer = Writer(self.searcher, model, self.kinds)
@@ -51,7 +55,20 @@ class MemoryEngine:
     async def connected(self, settings: MemorySettings) -> AsyncIterator[Self]:
         """Open the database that the settings name."""
         async with aclosing(self.searcher), open_backend(settings) as self.backend:
-            yield self
+            try:
+                yield self
+            finally:
+                await self.flush()
+
+    async def flush(self) -> None:
+        """Wait for the writes that are going on in the background."""
+        await self.writer.background.flush()
+
+    def tenant(self, name: str | None) -> Self:
+        """The same engine, whose users, spaces and playbooks are those of one tenant."""
+        engine = copy(self)
+        engine.tenant_id = self._tenant_or(name)
+        return engine
 
     def using(self, store: BaseStore) -> Self:
         """The same engine on a store that someone else opened, such as a LangGraph server."""
@@ -74,17 +91,42 @@ class MemoryEngine:
 
     @property
     def playbooks(self) -> Playbooks:
-        return Playbooks(self.searcher, UserStore(self.store, None))
+        return Playbooks(self.searcher, UserStore(self.store, Scope(tenant=self.tenant_id)))
 
-    def user(self, user_id: str) -> UserMemory:
-        return UserMemory(self.writer, self.backend, user_id)
+    def user(
+        self, user_id: str, *, tenant: str | None = None, spaces: Sequence[str] = ()
+    ) -> UserMemory:
+        """`spaces` are recalled for the user too, so they must come from trusted code."""
+        scope = Scope(checked_id(user_id, "user id"), self._tenant_or(tenant))
+        store = UserStore(self.store, scope, spaces=checked_spaces(spaces))
+        return UserMemory(self.writer, self.backend, store)
+
+    def space(self, name: str, *, tenant: str | None = None) -> UserMemory:
+        """Memory that several of a tenant's users recall, such as an account's or a project's."""
+        scope = Scope(tenant=self._tenant_or(tenant), space=checked_id(name, "space"))
+        return UserMemory(self.writer, self.backend, UserStore(self.store, scope))
 
     async def users(self) -> list[str]:
-        return await users(self.store)
+        return await users(self.store, self.tenant_id)
+
+    async def spaces(self) -> list[str]:
+        stores = await every_store(self.store, self.tenant_id)
+        return [store.scope.space for store in stores if store.scope.space]
 
     async def erase(self, user_id: str) -> None:
         """Remove a user altogether: memories, history, pending work, threads, indexes, caches."""
-        await erasure.erase(self.searcher, self.backend, self.user(user_id).store)
+        await erasure.erase(self.searcher, self.backend, [self.user(user_id).store])
+
+    async def erase_space(self, name: str) -> None:
+        await erasure.erase(self.searcher, self.backend, [self.space(name).store])
+
+    async def erase_tenant(self) -> None:
+        """Remove every user, space and playbook of this tenant."""
+        if not self.tenant_id:
+            raise BadInput("Name the tenant to erase.")
+        await erasure.erase(
+            self.searcher, self.backend, await every_store(self.store, self.tenant_id)
+        )
 
     async def tidy(self, *, dry_run: bool = False) -> tidy.Report:
         """Finish pending work, age memories and prune checkpoints, for all users."""
@@ -98,9 +140,16 @@ class MemoryEngine:
         """One user's memories as JSON Lines. With `threads`, their transcripts too."""
         return exporting.export_user(self.user(user_id), threads=threads)
 
+    def export_space(self, name: str) -> AsyncIterator[str]:
+        return exporting.export_user(self.space(name))
+
+    def export_tenant(self) -> AsyncIterator[str]:
+        """This tenant's users with their threads, its spaces and its playbooks."""
+        return exporting.export_all(self.writer, self.backend, self.tenant_id)
+
     def export_all(self) -> AsyncIterator[str]:
-        """Every user with their threads, and the playbooks: what a move to another store needs."""
-        return exporting.export_all(self.writer, self.backend)
+        """The same for every tenant: what a move to another store needs."""
+        return exporting.export_all(self.writer, self.backend, self.tenant_id or None)
 
     async def import_lines(
         self,
@@ -112,7 +161,7 @@ class MemoryEngine:
         progress: Progress = unwatched,
     ) -> importing.Imported:
         """Store JSON Lines as they are or, with `extract`, treat them as old chat messages."""
-        importer = importing.Importer(self.writer, self.store, extract, progress)
+        importer = importing.Importer(self.writer, self.store, extract, progress, self.tenant_id)
         return await importer.run(lines, user_id=user_id, default_user=default_user)
 
     async def import_upload(self, body: bytes, *, user_id: str, review: bool) -> importing.Imported:
@@ -121,11 +170,14 @@ class MemoryEngine:
 
     async def ping(self) -> None:
         """Raises if the database does not answer."""
-        await UserStore(self.store, None).head()
+        await UserStore(self.store, Scope()).head()
 
     async def warm_up(self) -> None:
         """Load the embedder now, so that the first message does not wait for it."""
         await self.searcher.embed(["hello"])
+
+    def _tenant_or(self, tenant: str | None) -> str:
+        return self.tenant_id if tenant is None or tenant == "" else checked_id(tenant, "tenant")
 
 
 @asynccontextmanager

@@ -14,6 +14,7 @@ READABLE_FORMATS = (1, 2)
 MAX_TEXT = 10_000
 
 Status = Literal["current", "held", "replaced", "archived"]
+Metadata = dict[str, str | int | float | bool]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
@@ -52,6 +53,10 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """(subject, relation, object). The person speaking is the subject "user"."""
     cues: tuple[str, ...] = ()
     """Words for the situations in which it will matter. They are searched, and never shown."""
+    metadata: Metadata = msgspec.field(default_factory=dict)
+    """The caller's own labels, for `list` and `search` to filter on. No model sees them."""
+    space: str = ""
+    """The space that holds it, if it is shared between users."""
 
     source: str = "user"
     """Who put it here: "user" in a chat, "manual", "import" or "tool:NAME"."""
@@ -76,6 +81,9 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     held_because: str = ""
     events: tuple[Event, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     @property
     def last_said_at(self) -> datetime:
         """When someone last stood behind it. Between two claims, the later one wins."""
@@ -89,6 +97,9 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     def expired(self, now: datetime) -> bool:
         return self.valid_until is not None and self.valid_until <= now
+
+    def has(self, metadata: Metadata | None) -> bool:
+        return (metadata or {}).items() <= self.metadata.items()
 
     def status_at(self, now: datetime) -> str:
         return "expired" if self.expired(now) else self.status

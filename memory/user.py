@@ -5,15 +5,16 @@ import logging
 import uuid
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import date
 
 from .backends.backend import Backend
-from .errors import BadInput
-from .language.text import MAX_MESSAGE, checked, checked_id
+from .errors import BadInput, NotAllowed
+from .language.text import MAX_MESSAGE, checked
 from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
 from .recall.prompt_block import Recall
-from .record import Event, Memory
+from .record import Event, Memory, Metadata
 from .storage.pending import PendingMessage
 from .storage.threads import Threads
 from .storage.usage import with_last_use
@@ -22,6 +23,7 @@ from .writing import editing
 from .writing.checks import check_text
 from .writing.commit import drafting
 from .writing.evidence import Evidence
+from .writing.metadata import checked_metadata
 from .writing.origin import Origin
 from .writing.queue import WriteQueue
 from .writing.reconcile import Change, Draft
@@ -33,23 +35,29 @@ log = logging.getLogger("recollect.memory")
 
 
 class UserMemory:
-    """Get one from `MemoryEngine.user`. No method can reach another user's data."""
+    """Get one from `MemoryEngine.user`, or `.space`. No method can reach another user's data."""
 
     def __init__(
-        self, writer: Writer, backend: Backend, user_id: str, origin: Origin | None = None
+        self, writer: Writer, backend: Backend, store: UserStore, origin: Origin | None = None
     ) -> None:
         self._writer, self._searcher, self._backend = writer, writer.searcher, backend
-        self.user_id, self.origin = checked_id(user_id, "user id"), origin or Origin()
-        self.kinds = writer.checks.kinds
-        self.store = UserStore(backend.store, user_id, self.origin.epoch)
-        self.label = self.store.label
-        """A hash of the user id, which is safe to log."""
-        self.threads = Threads(self.store, backend)
-        self.queue = WriteQueue(writer, self.store)
+        self.store, self.origin, self.kinds = store, origin or Origin(), writer.checks.kinds
+        self.user_id, self.tenant = store.user_id or "", store.scope.tenant
+        self.label = store.label
+        """A hash of the tenant and the user id, which is safe to log."""
+        self.threads = Threads(store, backend)
+        self.queue = WriteQueue(writer, store)
 
     def acting_for(self, origin: Origin) -> "UserMemory":
         """The same memory, as one turn or one tool writes to it."""
-        return UserMemory(self._writer, self._backend, self.user_id, origin)
+        return UserMemory(self._writer, self._backend, self.store.during(origin.epoch), origin)
+
+    def space(self, name: str) -> "UserMemory":
+        """One of this user's spaces. What is written there carries nothing of their chat."""
+        if name not in self.store.spaces:
+            raise NotAllowed(f"This user is not in the space {name[:40]!r}.")
+        origin = replace(self.origin, epoch=None, message=None)
+        return UserMemory(self._writer, self._backend, self.store.space(name), origin)
 
     async def recall(self, text: str, *, previous: str = "", timezone: str = "") -> Recall:
         """What a model should be told before it answers `text`. `previous` is the last message."""
@@ -66,7 +74,7 @@ class UserMemory:
         return found.hits
 
     async def list(
-        self, *, kind: str | None = None, status: str = "current"
+        self, *, kind: str | None = None, status: str = "current", metadata: Metadata | None = None
     ) -> builtins.list[Memory]:
         """Oldest first. The kind "procedure" lists the team's playbooks."""
         if status not in STATUSES:
@@ -76,7 +84,9 @@ class UserMemory:
         chosen = [
             memory
             for memory in index.memories.values()
-            if kind in {None, memory.kind} and status in {"all", memory.status_at(now)}
+            if kind in {None, memory.kind}
+            and status in {"all", memory.status_at(now)}
+            and memory.has(metadata)
         ]
         if kind and not chosen:
             self._writer.checks.check_kind(kind)
@@ -104,6 +114,7 @@ class UserMemory:
         entities: Sequence[str] = (),
         relations: Iterable[tuple[str, str, str]] = (),
         replaces: Sequence[str] = (),
+        metadata: Metadata | None = None,
         review: bool = False,
     ) -> Memory:
         """Store a memory on the caller's authority. A repeat confirms the one that exists.
@@ -128,10 +139,12 @@ class UserMemory:
             text="", thread="", message="", at=checks.clock()
         )
         memory = checks.to_memory(proposal, Evidence(message), origin.source, review=review)
+        memory = memory.changed(metadata=checked_metadata(metadata), space=self.store.scope.space)
         if not origin.message:  # with no message behind it, each call is a new statement
             memory = memory.changed(id=uuid.uuid4().hex[:16])
         async with self._drafting([memory.text]) as draft:
-            return draft.get(draft.admit(memory)["id"])
+            stored = draft.get(draft.admit(memory)["id"])  # for a repeat, the one that exists
+            return draft.put(stored.changed(metadata=stored.metadata | memory.metadata))
 
     async def propose(self, proposals: Proposals, shown: Collection[str]) -> builtins.list[Change]:
         """Check and write what a model proposes in a tool call. It has seen the `shown` ids."""

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from memory.recall.embedders import quantise
 from memory.record import Entry, Event, Memory, encode
+from memory.storage.scope import Scope
 from memory.storage.user_store import UserStore
 from settings import Settings
 
@@ -88,7 +89,7 @@ async def stock(store: BaseStore, user: str, made: list[Memory], embedder: str =
     vectors = quantise(np.stack([vector(memory.text) for memory in made]))
     entries = [Entry(memory, v, embedder) for memory, v in zip(made, vectors, strict=True)]
     for start in range(0, len(entries), 500):
-        async with UserStore(store, user).locked() as held:
+        async with UserStore(store, Scope(user)).locked() as held:
             chunk = entries[start : start + 500]
             await held.write({("memories", entry.memory.id): encode(entry) for entry in chunk})
 

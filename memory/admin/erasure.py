@@ -1,4 +1,4 @@
-"""Removing a user altogether, in steps that `tidy` can finish if any is interrupted."""
+"""Removing users and spaces altogether, in steps that `tidy` can finish if any is interrupted."""
 
 from datetime import datetime, timedelta
 
@@ -11,18 +11,21 @@ from ..storage.user_store import Json, UserStore, erasures, every_store, note_er
 _LONGEST_TURN = timedelta(hours=1)
 
 
-async def erase(searcher: Searcher, backend: Backend, store: UserStore) -> None:
+async def erase(searcher: Searcher, backend: Backend, stores: list[UserStore]) -> None:
     """Raises Unavailable if a system could not be reached. The erasure then stays pending."""
-    async with store.locked() as held:
-        earlier = (await erasures(held.base)).get(held.label, {}).get("checkpoints", [])
-        note: Json = {
-            "epoch": held.current.epoch,
-            "at": searcher.clock().isoformat(),
-            "checkpoints": sorted({*earlier, *await _checkpoint_ids(held)}),
-        }
-        await note_erasure(held.base, held.label, note)
-        await held.clear()
-    await _sweep(searcher, backend, store.label, note["checkpoints"])
+    checkpoints: list[str] = []
+    for store in stores:
+        async with store.during(None).locked() as held:
+            earlier = (await erasures(held.base)).get(held.label, {}).get("checkpoints", [])
+            note: Json = {
+                "epoch": held.current.epoch,
+                "at": searcher.clock().isoformat(),
+                "checkpoints": sorted({*earlier, *await _checkpoint_ids(held)}),
+            }
+            await note_erasure(held.base, held.label, note)
+            await held.clear()
+        checkpoints += note["checkpoints"]
+    await _sweep(searcher, backend, [store.label for store in stores], checkpoints)
 
 
 async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
@@ -45,9 +48,9 @@ async def _finish(
 ) -> None:
     """There is a `store` if the erasure was cut short, or if the user has since come back."""
     if store and store.epoch == note["epoch"]:
-        return await erase(searcher, backend, store)
+        return await erase(searcher, backend, [store])
     in_use = await _checkpoint_ids(store) if store else set()
-    await _sweep(searcher, backend, label, sorted(set(note["checkpoints"]) - in_use))
+    await _sweep(searcher, backend, [label], sorted(set(note["checkpoints"]) - in_use))
     if store:  # the sweep took their new memories out of the outside indexes too
         await searcher.external.level(store, rebuild=True)
     if searcher.clock() - datetime.fromisoformat(note["at"]) > _LONGEST_TURN:
@@ -58,16 +61,26 @@ async def _checkpoint_ids(store: UserStore) -> set[str]:
     return {id_ for thread in await thread_rows(store) for id_ in thread["checkpoints"]}
 
 
-async def _sweep(searcher: Searcher, backend: Backend, label: str, ids: list[str]) -> None:
-    async def checkpoints(_: str) -> None:
+async def _sweep(searcher: Searcher, backend: Backend, labels: list[str], ids: list[str]) -> None:
+    """One system's fault does not keep the sweep from the others."""
+
+    async def checkpoints() -> None:
         for id_ in ids:
             await backend.saver.adelete_thread(id_)
         await backend.scrub()
 
+    async def caches() -> None:
+        for label in labels:
+            await searcher.cache.erase(label)
+
+    async def indexes() -> None:
+        for label in labels:
+            await searcher.external.erase(label)
+
     faults = []
-    for step in (checkpoints, searcher.cache.erase, searcher.external.erase):
+    for step in (checkpoints, caches, indexes):
         try:
-            await step(label)
+            await step()
         except Exception as error:
             faults.append(describe(error))
     if faults:

@@ -7,10 +7,9 @@ import msgspec
 from ..backends.backend import Backend
 from ..record import FORMAT
 from ..storage.threads import thread_rows, transcript_rows
-from ..storage.user_store import Json, UserStore, users
+from ..storage.user_store import Json, every_store
 from ..user import UserMemory
 from ..writing.writer import Writer
-from .playbooks import Playbooks
 
 
 async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIterator[str]:
@@ -18,8 +17,9 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
 
     Vectors are left out: import makes them again, with whichever embedder is set there.
     """
+    owner = {k: v for k, v in {"user": memory.user_id, "tenant": memory.tenant}.items() if v}
     for record in await memory.list(status="all"):
-        yield _line({"user": memory.user_id, **record.to_json()})
+        yield _line({**owner, **record.to_json()})
     if not threads:
         return
     queue = [message.to_json() for message in await memory.queue.pending()]
@@ -28,7 +28,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
     for name in sorted({*known, *(message["thread"] for message in queue)}):
         thread = known.get(name)
         whole = {
-            "user": memory.user_id,
+            **owner,
             "conversation": thread and {**thread, "checkpoints": []},  # checkpoints do not move
             "transcript": await transcript_rows(memory.store, name) if thread else [],
             "pending": [message for message in queue if message["thread"] == name],
@@ -36,11 +36,10 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
         yield _line(whole)
 
 
-async def export_all(writer: Writer, backend: Backend) -> AsyncIterator[str]:
-    for playbook in await Playbooks(writer.searcher, UserStore(backend.store, None)).all():
-        yield _line(playbook.to_json())
-    for user_id in await users(backend.store):
-        async for line in export_user(UserMemory(writer, backend, user_id), threads=True):
+async def export_all(writer: Writer, backend: Backend, tenant: str | None) -> AsyncIterator[str]:
+    """Of one tenant, or of all."""
+    for store in await every_store(backend.store, tenant):
+        async for line in export_user(UserMemory(writer, backend, store), threads=True):
             yield line
 
 

@@ -11,6 +11,7 @@ from ..errors import BadInput
 from ..language.text import checked_id
 from ..record import Memory
 from ..storage.pending import PendingMessage
+from ..storage.scope import Scope
 from ..storage.threads import transcript_section
 from ..storage.user_store import Json, UserStore, Writes, key_of
 from ..writing.commit import check_room, drafting
@@ -40,6 +41,7 @@ class Importer:
     base: BaseStore
     extract: bool = False
     progress: Progress = unwatched
+    tenant: str = ""
 
     async def run(
         self, lines: Iterable[bytes | str], *, user_id: str | None, default_user: str | None = None
@@ -53,7 +55,7 @@ class Importer:
 
         result, work = Imported(users=[user for user in batches if user]), []
         for user, batch in batches.items():
-            store = UserStore(self.base, user)
+            store = UserStore(self.base, Scope(user, self.tenant))
             known = (await searcher.index(store)).memories
             done = await store.all("imported") if self.extract and user else known
             new = [memory for memory in batch.memories.values() if memory.id not in done]

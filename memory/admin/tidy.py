@@ -69,7 +69,8 @@ async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> No
 async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bool) -> None:
     now, limits = searcher.clock(), searcher.limits
     memories = await with_last_use(store, list((await searcher.index(store)).memories.values()))
-    old = [m for m in memories if m.expired(now) or _faded(m, now, limits)]
+    may_fade = not store.is_shared  # the use of a shared memory is not noted beside it
+    old = [m for m in memories if m.expired(now) or (may_fade and _faded(m, now, limits))]
     report.expired += sum(memory.expired(now) for memory in old)
     report.archived += sum(not memory.expired(now) for memory in old)
     if dry_run:
@@ -88,7 +89,7 @@ def _faded(memory: Memory, now: datetime, limits: MemoryLimits) -> bool:
     touched = [memory.stored_at, memory.last_used_at, *(event.at for event in memory.events)]
     idle = now - max(filter(None, touched)) >= timedelta(days=limits.archive_days)
     minor = memory.importance < limits.archive_below and not memory.standing
-    return memory.status == "current" and memory.kind != "procedure" and minor and idle
+    return memory.status == "current" and minor and idle
 
 
 async def _prune(

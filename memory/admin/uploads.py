@@ -19,7 +19,9 @@ async def import_upload(
     if None in batches or len(batches.keys() - {""}) > 1:
         raise BadInput("The file holds playbooks or several users. Import it with the CLI.")
     if not review:
-        return await Importer(writer, memory.store.base).run(lines, user_id=memory.user_id)
+        return await Importer(writer, memory.store.base, tenant=memory.tenant).run(
+            lines, user_id=memory.user_id
+        )
 
     # An end user's file can claim any status, source or history, so only its words are taken.
     records = [record for batch in batches.values() for record in batch.memories.values()]

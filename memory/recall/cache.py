@@ -52,7 +52,7 @@ class IndexCache:
                 self._advance(store.label, cached, head, ids, readable(rows))
                 return cached.index
         snapshot = await self._shared(store, head) or await self._stored(store, head)
-        hold = self._hold_vectors or store.is_team  # playbooks are in no outside index
+        hold = self._hold_vectors or store.is_shared  # playbooks are in no outside index
         index = await asyncio.to_thread(Index, snapshot.entries, self._embedder, hold_vectors=hold)
         self._keep(store.label, _Cached(index, head.epoch, head.seq, snapshot.loaded))
         return index

@@ -13,7 +13,8 @@ from ..indexes.mirror import Mirror
 from ..indexes.protocol import GraphIndex, OutsideIndex, Row, VectorIndex
 from ..options import MemorySettings
 from ..record import Entry
-from ..storage.user_store import TEAM, Head, UserStore, key_of
+from ..storage.scope import TEAM
+from ..storage.user_store import Head, UserStore, key_of
 from .embedders import Vectors
 from .entities import HUB, edges, names
 from .index import Index
@@ -34,7 +35,7 @@ class Signals:
 
 
 class ExternalIndexes:
-    """The team's playbooks are few, and are always searched in the process."""
+    """Playbooks and spaces are always searched in the process."""
 
     def __init__(
         self, vectors: Mirror[VectorIndex] | None = None, graph: Mirror[GraphIndex] | None = None
@@ -46,7 +47,7 @@ class ExternalIndexes:
         self, store: UserStore, head: Head, index: Index, query: Query, vector: Vectors | None
     ) -> Signals:
         nearest, linked, faults = None, None, []
-        if store.is_team or not index.memories:
+        if store.is_shared or not index.memories:
             return Signals()
         if self._vectors and vector is not None:
             try:
@@ -64,12 +65,12 @@ class ExternalIndexes:
 
     async def follow(self, store: UserStore) -> list[str]:
         """Pass on what was just written. Returns warnings, and never raises."""
-        faults = [] if store.is_team else await self._each(lambda mirror: mirror.sync(store))
+        faults = [] if store.is_shared else await self._each(lambda mirror: mirror.sync(store))
         return [f"{fault} The change is saved, and {_CURE}" for _, fault in faults if fault]
 
     async def level(self, store: UserStore, *, rebuild: bool = False) -> None:
         """Bring every index level with the store, or raise Unavailable."""
-        if not store.is_team:
+        if not store.is_shared:
             _raise(await self._each(lambda m: m.sync(store, upkeep=True, rebuild=rebuild)))
 
     async def erase(self, label: str) -> None:

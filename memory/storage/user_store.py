@@ -1,6 +1,5 @@
 """One user's rows in the LangGraph store. No other file spells a namespace."""
 
-import hashlib
 import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -12,10 +11,10 @@ from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
 from ..backends.locks import locked
 from ..errors import BadInput, Erased
 from ..record import FORMAT, READABLE_FORMATS
+from .scope import Scope
+from .scope import key_of as key_of
 
 ROOT = "recollect"
-TEAM = "team"
-"""The label of the store that holds the playbooks."""
 
 Json = dict[str, Any]
 Writes = dict[tuple[str, str], Json | None]
@@ -43,6 +42,8 @@ class Head(msgspec.Struct, frozen=True):
     """The ids of the last memories changed, one for each step of `seq`."""
     timezone: str = ""
     """The zone that the user last gave, such as "Asia/Shanghai"."""
+    tenant: str = ""
+    space: str = ""
     format: int = FORMAT
 
     def changed_since(self, seq: int) -> Sequence[str] | None:
@@ -53,15 +54,6 @@ class Head(msgspec.Struct, frozen=True):
         )
 
 
-def key_of(*parts: str, length: int = 16) -> str:
-    """A lower-case key of fixed length, which no backend reads as a pattern or a prefix."""
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:length]
-
-
-def label_of(user_id: str | None) -> str:
-    return TEAM if user_id is None else key_of(user_id, length=32)
-
-
 class UserStore:
     """Reads take no lock. An empty value is a row on its way out, and is never returned.
 
@@ -69,24 +61,31 @@ class UserStore:
     fails other users' calls.
     """
 
-    def __init__(self, base: BaseStore, user_id: str | None, epoch: str | None = None) -> None:
-        """With no user, it holds the team's playbooks."""
-        self.base, self.user_id, self.label = base, user_id, label_of(user_id)
-        self.is_team = user_id is None
+    def __init__(
+        self, base: BaseStore, scope: Scope, epoch: str | None = None, spaces: Sequence[str] = ()
+    ) -> None:
+        """A space and a team's playbooks are kept just as a user's memories are."""
+        self.base, self.scope, self.label = base, scope, scope.label
+        self.user_id, self.is_shared = scope.user, scope.user is None
         self.epoch = epoch
         """If set, writes are refused once the user has been erased."""
+        self.spaces = spaces
+        """The spaces that this user may read."""
 
     @property
     def team(self) -> "UserStore":
-        return UserStore(self.base, None)
+        return UserStore(self.base, Scope(tenant=self.scope.tenant))
+
+    def space(self, name: str) -> "UserStore":
+        return UserStore(self.base, Scope(tenant=self.scope.tenant, space=name))
 
     @property
     def shared(self) -> list["UserStore"]:
         """The stores that are recalled together with this one."""
-        return [] if self.is_team else [self.team]
+        return [] if self.is_shared else [self.team, *map(self.space, self.spaces)]
 
     def during(self, epoch: str | None) -> "UserStore":
-        return UserStore(self.base, self.user_id, epoch)
+        return UserStore(self.base, self.scope, epoch, self.spaces)
 
     async def in_present_epoch(self) -> "UserStore":
         head = await self.head()
@@ -129,7 +128,7 @@ class UserStore:
     async def locked(self, epoch: str | None = None) -> AsyncIterator["LockedUserStore"]:
         """Take the user's lock. Never hold it across a model call."""
         async with locked(self.base, self.label) as base:
-            held = LockedUserStore(base, self.user_id)
+            held = LockedUserStore(base, self.scope)
             await held.begin(epoch or self.epoch)
             yield held
 
@@ -141,7 +140,9 @@ class LockedUserStore(UserStore):
 
     async def begin(self, epoch: str | None) -> None:
         self._stored = await self.head()
-        self.current = self._stored or Head(self.user_id, secrets.token_hex(8))
+        self.current = self._stored or Head(
+            self.user_id, secrets.token_hex(8), tenant=self.scope.tenant, space=self.scope.space
+        )
         if epoch is not None and epoch != self.current.epoch:
             raise Erased("This user was erased during the turn, so nothing of it was kept.")
 
@@ -180,15 +181,19 @@ class LockedUserStore(UserStore):
             await self.base.abatch([PutOp(_HEADS, self.label, None)])
 
 
-async def users(base: BaseStore) -> list[str]:
-    return [store.user_id for store in await every_store(base) if store.user_id is not None]
-
-
-async def every_store(base: BaseStore) -> list[UserStore]:
-    """Each user's and the team's, in its present epoch."""
+async def every_store(base: BaseStore, tenant: str | None = None) -> list[UserStore]:
+    """Of one tenant, or of all. Each is in its present epoch, and playbooks come first."""
     heads = [_head(item) for item in await _everything(base, _HEADS)]
-    heads.sort(key=lambda head: head.user or "")
-    return [UserStore(base, head.user, head.epoch) for head in heads]
+    heads.sort(key=lambda head: (head.tenant, head.user or "", head.space))
+    return [
+        UserStore(base, Scope(head.user, head.tenant, head.space), head.epoch)
+        for head in heads
+        if tenant in {None, head.tenant}
+    ]
+
+
+async def users(base: BaseStore, tenant: str | None = None) -> list[str]:
+    return [store.user_id for store in await every_store(base, tenant) if store.user_id]
 
 
 async def erasures(store: BaseStore) -> dict[str, Json]:

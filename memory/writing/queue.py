@@ -4,12 +4,14 @@ A message joins the queue in the write that logs it (storage/threads.py), and le
 that stores its memories (commit.py).
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import msgspec
 
+from ..backends.locks import local_lock
 from ..errors import BadInput, Erased, NotFound, describe
 from ..language.text import clean
 from ..proposals import Proposals
@@ -18,6 +20,8 @@ from ..storage.user_store import Json, UserStore
 from .extractor import Unreadable
 from .reconcile import Change
 from .writer import Writer
+
+log = logging.getLogger("recollect.memory")
 
 
 @dataclass
@@ -70,6 +74,17 @@ class WriteQueue:
         """Finish the oldest `most` messages that still have attempts, `but` the one of that id."""
         waiting = [m for m in await self.pending() if not m.failed and m.id != but]
         return await self.finish(waiting[:most])
+
+    def finish_in_background(self) -> None:
+        """Drain the queue in order, and do not wait. `MemoryEngine.flush` waits."""
+
+        async def drain() -> None:
+            async with local_lock(f"drain {self._store.label}"):
+                store = await self._store.in_present_epoch()
+                for warning in (await WriteQueue(self._writer, store).catch_up()).warnings:
+                    log.warning("%s", warning)
+
+        self._writer.background.start(drain())
 
     async def retry(self, id_: str | None = None) -> Outcome:
         """Try one queued message again now, or all of them, however often they have failed."""

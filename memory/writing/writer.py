@@ -12,6 +12,7 @@ from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.pending import PendingMessage
 from ..storage.user_store import UserStore
+from .background import Background
 from .checks import Checks
 from .commit import drafting
 from .evidence import Evidence
@@ -32,6 +33,7 @@ class Writer:
         self.searcher = searcher
         self.extractor = Extractor(model, kinds.values(), searcher.limits.sensitive_topics)
         self.checks = Checks(kinds, searcher.limits, searcher.clock)
+        self.background = Background()
         self.in_flight: set[str] = set()
         """Messages whose turn is running here, which another turn need not finish for them."""
 

@@ -9,12 +9,12 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 import pytest
 
-from memory import MemoryEngine
+from memory import MemoryEngine, label_of
 from memory.recall.external import open_external_indexes
 from memory.recall.query import analyse
 from memory.recall.search import Searcher
 from memory.record import Memory
-from memory.storage.user_store import label_of, users
+from memory.storage.user_store import users
 from memory.writing.commit import drafting
 from settings import Settings
 from tests.databases import sql

@@ -13,7 +13,8 @@ import httpx
 import jwt
 import pytest
 
-from memory.storage.user_store import ROOT, key_of, label_of
+from memory import label_of
+from memory.storage.user_store import ROOT, key_of
 from state.context import STUDIO_IDENTITY
 from tests.web.serving import SECRET, bearer, environment
 
