@@ -81,6 +81,8 @@ class Agent:
         *,
         user_id: str,
         thread_id: str | None = None,
+        tenant: str | None = None,
+        spaces: Sequence[str] = (),
         channel: str = "chat",
         remember: bool = True,
         timezone: str | None = None,
@@ -89,7 +91,7 @@ class Agent:
         callbacks: Sequence[BaseCallbackHandler] = (),
     ) -> Turn:
         """Run one turn, in a new thread if none is named. Turns on one thread run in order."""
-        memory = self.memory(user_id)
+        memory = self.memory(user_id, tenant=tenant, spaces=spaces)
         thread = checked_id(uuid.uuid4().hex[:12] if thread_id is None else thread_id, "thread id")
         if not isinstance(remember, bool):
             raise BadInput("`remember` must be True or False.")
@@ -98,6 +100,8 @@ class Agent:
             checked_id(channel, "channel"),
             remember,
             checked_timezone(timezone),
+            memory.tenant,
+            list(spaces),
             thread=thread,
         )
         message_id = uuid.uuid4().hex
@@ -130,19 +134,21 @@ class Agent:
             {name: state[name] for name in self.profile.fields if name in state},
         )
 
-    def memory(self, user_id: str) -> UserMemory:
-        return self.engine.user(user_id)
+    def memory(
+        self, user_id: str, *, tenant: str | None = None, spaces: Sequence[str] = ()
+    ) -> UserMemory:
+        return self.engine.user(user_id, tenant=tenant, spaces=spaces)
 
-    def threads(self, user_id: str) -> Threads:
-        return self.memory(user_id).threads
+    def threads(self, user_id: str, *, tenant: str | None = None) -> Threads:
+        return self.memory(user_id, tenant=tenant).threads
 
     @property
     def playbooks(self) -> Playbooks:
         return self.engine.playbooks
 
-    async def erase(self, user_id: str) -> None:
+    async def erase(self, user_id: str, *, tenant: str | None = None) -> None:
         """Remove a user altogether: memories, history, pending work, threads, indexes, caches."""
-        await self.engine.erase(user_id)
+        await self.engine.tenant(tenant).erase(user_id)
 
     async def tidy(self, *, dry_run: bool = False) -> Report:
         """Finish pending work, age memories and prune checkpoints, for all users."""

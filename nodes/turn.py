@@ -25,20 +25,23 @@ from state.context import Context, resolve
 
 async def begin(state: AgentState, runtime: Runtime[Context]) -> list[str]:
     """The edge from START. A turn that is refused here leaves the thread's state as it was."""
-    label = label_of(checked_id(resolve(runtime).user_id, "user id"))
+    context = resolve(runtime)
+    label = label_of(checked_id(context.user_id, "user id"), context.tenant)
     if state.get("owner", label) != label:
         raise BadInput("This thread belongs to another user.")
     if not state.get("messages") or not isinstance(state["messages"][-1], HumanMessage):
         raise BadInput("The input must end with a message from the user.")
     checked(state["messages"][-1].text, "message", MAX_MESSAGE)
-    checked_timezone(resolve(runtime).timezone)
+    checked_timezone(context.timezone)
     return ["retrieve_memory", "log_turn"]
 
 
 def user_memory(state: AgentState, runtime: Runtime[Context], engine: MemoryEngine) -> UserMemory:
     """The speaker's memory, in the store that the graph was compiled with, if it has one."""
     context = resolve(runtime)
-    memory = engine.using(runtime.store or engine.store).user(context.user_id)
+    memory = engine.using(runtime.store or engine.store).user(
+        context.user_id, tenant=context.tenant, spaces=context.spaces
+    )
     return memory.acting_for(Origin(state.get("epoch"), remember=context.remember))
 
 

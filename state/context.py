@@ -1,6 +1,6 @@
 """What a run is told from outside. It is JSON only, so that Studio can draw a form for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from langgraph.runtime import Runtime
 
@@ -19,6 +19,10 @@ class Context:
     """If false, the turn writes nothing to long-term memory."""
     timezone: str = ""
     """An IANA name, such as Asia/Shanghai. It is remembered for the user's later turns."""
+    tenant: str = ""
+    """The organisation that the user belongs to. Tenants share nothing."""
+    spaces: list[str] = field(default_factory=list)
+    """The tenant's shared memories that this user recalls too."""
 
 
 @dataclass(frozen=True)
