@@ -4,7 +4,7 @@ A transcript is every message of a thread, as raw text. It outlives the window.
 """
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from datetime import datetime
 
@@ -12,14 +12,19 @@ import msgspec
 
 from ..backends.backend import Backend
 from ..errors import NotFound
-from ..language.secrets import redact
+from ..language.secrets import answered_secrets, find_secrets, redact
+from ..language.terms import terms
 from ..language.text import checked_id, clean, clip
 from ..record import FORMAT
 from ..system import in_zone
 from .lease import in_order, thread_lease
+from .passages import remove_passages_of, withholding
 from .pending import PendingMessage
 from .usage import note_use
-from .user_store import Json, LockedUserStore, UserStore, Writes, key_of
+from .user_store import Head, Json, LockedUserStore, UserStore, Writes, key_of
+
+MoreWrites = Callable[[LockedUserStore, Json], Awaitable[Writes]]
+"""Given the locked store and the thread's row, what else to put in the same write."""
 
 
 class Threads:
@@ -52,10 +57,12 @@ class Threads:
         return sorted(found, key=lambda checkpoint: checkpoint["id"])
 
     async def delete(self, thread_id: str) -> None:
-        """The transcript, checkpoints and pending messages go. Memories made from it stay."""
+        """The transcript, passages, checkpoints and pending messages go. Its memories stay."""
         for id_ in (await self._row(thread_id))["checkpoints"]:
             await self._backend.saver.adelete_thread(id_)
         async with self._store.locked() as held:
+            entries = await transcript_rows(held, thread_id)
+            await remove_passages_of(held, thread_id, (e["id"] for e in entries if "id" in e))
             await held.clear(transcript_section(thread_id))
             writes: Writes = {("threads", key_of(thread_id)): None}
             for key, row in (await held.all("pending")).items():
@@ -75,6 +82,7 @@ class Threads:
     ) -> str:
         """Append the user's message and, in the same write, `queue` it. Returns the epoch."""
         entry = {"role": "user", "id": message.message, "text": message.text, "channel": channel}
+        secrets = [*find_secrets(message.text), *answered_secrets(message.asked, message.text)]
         async with self._store.locked() as held:
             held.remember_timezone(timezone or held.current.timezone)
             message = msgspec.structs.replace(
@@ -84,6 +92,10 @@ class Threads:
                 held, message.thread, {**entry, "private": private}, message.at
             )
             thread["checkpoints"] = sorted({*thread["checkpoints"], checkpoints})
+            # What decides whether the thread's exchanges may become passages:
+            thread |= withholding(thread, (t for t in terms(" ".join(secrets)) if len(t) > 2))
+            thread["private"] = private or thread.get("private", False)
+            thread["forgets"] = held.current.forgets
             if queue:
                 queued = msgspec.structs.replace(message, order=thread["messages"])
                 writes["pending", message.id] = queued.to_json()
@@ -91,13 +103,21 @@ class Threads:
             return held.current.epoch
 
     async def log_reply(
-        self, thread_id: str, reply: Json, at: datetime, *, used: Sequence[str]
-    ) -> None:
+        self,
+        thread_id: str,
+        reply: Json,
+        at: datetime,
+        *,
+        used: Sequence[str],
+        more: MoreWrites | None = None,
+    ) -> Head:
         """Append the reply. The use of memories rides on this write, and so costs nothing more."""
         async with self._store.locked() as held:
             writes, thread = await _appended(held, thread_id, {"role": "assistant", **reply}, at)
             if thread["checkpoints"]:  # or else it was deleted during the turn, and stays deleted
+                writes |= await more(held, thread) if more else {}
                 await held.write(writes | note_use(used, at))
+            return held.current
 
     def checkpoint_id(self, thread_id: str) -> str:
         """The checkpointer's name for a thread. Two users' "t1" are two threads."""

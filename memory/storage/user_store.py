@@ -16,6 +16,9 @@ from .scope import key_of as key_of
 
 ROOT = "recollect"
 
+MEMORIES, PASSAGES = "memories", "passages"
+"""The sections that are searched. Each has an index, and a log of changes in the head."""
+
 Json = dict[str, Any]
 Writes = dict[tuple[str, str], Json | None]
 """(section, key) to its new value, or to None to delete it."""
@@ -44,7 +47,34 @@ class Head(msgspec.Struct, frozen=True):
     """The zone that the user last gave, such as "Asia/Shanghai"."""
     tenant: str = ""
     space: str = ""
+    passage_seq: int = 0
+    passage_changes: tuple[str, ...] = ()
+    queued: tuple[str, ...] = ()
+    """The ids of the pending messages, whose passages wait until they have been checked."""
+    forgets: int = 0
+    """How many writes have forgotten something."""
     format: int = FORMAT
+
+    def of(self, section: str) -> "Head":
+        """With that section's `seq` and `changes`."""
+        if section == MEMORIES:
+            return self
+        return msgspec.structs.replace(self, seq=self.passage_seq, changes=self.passage_changes)
+
+    def after(self, writes: Writes) -> "Head":
+        memories = [key for section, key in writes if section == MEMORIES]
+        passages = [key for section, key in writes if section == PASSAGES]
+        queued = dict.fromkeys(self.queued, True)
+        queued |= {key: bool(row) for (section, key), row in writes.items() if section == "pending"}
+        return msgspec.structs.replace(
+            self,
+            format=FORMAT,  # so that a replica of an earlier release stops, and loses nothing
+            seq=self.seq + len(memories),
+            changes=(*self.changes, *memories)[-_LOGGED_CHANGES:],
+            passage_seq=self.passage_seq + len(passages),
+            passage_changes=(*self.passage_changes, *passages)[-_LOGGED_CHANGES:],
+            queued=tuple(key for key, waits in queued.items() if waits),
+        )
 
     def changed_since(self, seq: int) -> Sequence[str] | None:
         """None when the log does not reach back that far."""
@@ -117,11 +147,11 @@ class UserStore:
         items = await _everything(self.base, self._namespace(section))
         return {item.key: item.value for item in items if item.value}
 
-    async def memories(self) -> Mapping[str, Json | str]:
+    async def memories(self, section: str = MEMORIES) -> Mapping[str, Json | str]:
         """Left as JSON text where the store offers that, which halves a cold search."""
         if not isinstance(self.base, _TextStore):
-            return await self.all("memories")
-        texts = await self.base.json_texts(self._namespace("memories"))
+            return await self.all(section)
+        texts = await self.base.json_texts(self._namespace(section))
         return {key: text for key, text in texts.items() if text != "{}"}
 
     @asynccontextmanager
@@ -150,19 +180,17 @@ class LockedUserStore(UserStore):
         """It is saved with the next write."""
         self.current = msgspec.structs.replace(self.current, timezone=timezone)
 
+    def count_forget(self) -> None:
+        """It is saved with the next write."""
+        self.current = msgspec.structs.replace(self.current, forgets=self.current.forgets + 1)
+
     async def write(self, writes: Writes) -> None:
         """All or nothing, even without transactions.
 
         A store runs a batch's puts as one statement, but its deletes as others. So a row is first
         emptied, in the same statement as the rest of the change, and deleted afterwards.
         """
-        ids = [key for section, key in writes if section == "memories"]
-        head = msgspec.structs.replace(
-            self.current,
-            format=FORMAT,  # so that a replica of an earlier release stops, and loses nothing
-            seq=self.current.seq + len(ids),
-            changes=(*self.current.changes, *ids)[-_LOGGED_CHANGES:],
-        )
+        head = self.current.after(writes)
         puts = [PutOp(self._namespace(s), key, value or {}) for (s, key), value in writes.items()]
         deletes = [op._replace(value=None) for op in puts if not op.value]
         if puts and head != self._stored:
