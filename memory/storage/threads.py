@@ -37,7 +37,7 @@ class Threads:
         return [{name: row[name] for name in shown} for row in await thread_rows(self._store)]
 
     async def transcript(self, thread_id: str) -> builtins.list[Json]:
-        """Every message, with its `role`, `text` and `at`. A reply says what was `recalled`."""
+        """Each message's `id`, `role`, `text` and `at`. A reply says what was `recalled`."""
         await self._row(thread_id)
         entries = await transcript_rows(self._store, thread_id)
         return [{k: v for k, v in entry.items() if k != "format"} for entry in entries]
@@ -80,7 +80,10 @@ class Threads:
         private: bool = False,
         timezone: str = "",
     ) -> str:
-        """Append the user's message and, in the same write, `queue` it. Returns the epoch."""
+        """Append the user's message and, in the same write, `queue` it. Returns the epoch.
+
+        A message whose id the thread already has is neither appended nor queued again.
+        """
         entry = {"role": "user", "id": message.message, "text": message.text, "channel": channel}
         secrets = [*find_secrets(message.text), *answered_secrets(message.asked, message.text)]
         async with self._store.locked() as held:
@@ -96,7 +99,7 @@ class Threads:
             thread |= withholding(thread, (t for t in terms(" ".join(secrets)) if len(t) > 2))
             thread["private"] = private or thread.get("private", False)
             thread["forgets"] = held.current.forgets
-            if queue:
+            if queue and _last_place(thread) in writes:
                 queued = msgspec.structs.replace(message, order=thread["messages"])
                 writes["pending", message.id] = queued.to_json()
             await held.write(writes)
@@ -160,6 +163,26 @@ def transcript_section(thread_id: str) -> str:
     return f"transcript/{key_of(thread_id)}"
 
 
+def message_key(message_id: str) -> str:
+    return key_of(message_id, length=12) if message_id else ""
+
+
+async def message_keys(store: UserStore, thread: Json) -> list[str]:
+    """A hash of each entry's id, in order. The thread's row lists them, unless it is older."""
+    if len(thread.get("keys", ())) == thread["messages"]:
+        return list(thread.get("keys", ()))
+    return [message_key(e.get("id", "")) for e in await transcript_rows(store, thread["id"])]
+
+
+def place_of(thread_id: str, number: int) -> tuple[str, str]:
+    """Where an entry is stored. The first is number 1."""
+    return transcript_section(thread_id), f"{number:08}"
+
+
+def _last_place(thread: Json) -> tuple[str, str]:
+    return place_of(thread["id"], thread["messages"])
+
+
 async def _appended(
     held: LockedUserStore, thread_id: str, entry: Json, at: datetime
 ) -> tuple[Writes, Json]:
@@ -168,12 +191,17 @@ async def _appended(
     thread = await held.one("threads", key) or {
         "format": FORMAT,
         "id": thread_id,
-        "title": clip(" ".join(redact(text[:500]).split()), 16),
+        "title": "",
         "created_at": at.isoformat(),
         "messages": 0,
         "checkpoints": [],
     }
-    thread = {**thread, "messages": thread["messages"] + 1, "updated_at": at.isoformat()}
+    thread, keys = dict(thread), await message_keys(held, thread)
+    if entry["role"] == "user" and message_key(entry["id"]) in keys:
+        return {("threads", key): thread}, thread
+    thread["title"] = thread["title"] or clip(" ".join(redact(text[:500]).split()), 16)
+    thread["keys"] = [*keys, message_key(entry.get("id", ""))]
+    thread["messages"] += 1
+    thread["updated_at"] = at.isoformat()
     entry = {"format": FORMAT, **entry, "text": text, "at": at.isoformat()}
-    place = (transcript_section(thread_id), f"{thread['messages']:08}")
-    return {("threads", key): thread, place: entry}, thread
+    return {("threads", key): thread, _last_place(thread): entry}, thread

@@ -23,3 +23,14 @@ async def test_a_private_turn_and_small_talk_are_not_queued(text, remember):
     await log_turn({"messages": [HumanMessage(text)]}, runtime, engine=engine)
     assert len(await engine.user("ana").threads.transcript("default")) == 1
     assert await engine.user("ana").queue.pending() == []
+
+
+async def test_a_message_with_a_known_id_is_not_logged_or_queued_again():
+    engine = MemoryEngine()
+    state, runtime = {"messages": [HumanMessage("I row", id="m")]}, runtime_for("ana", engine.store)
+    memory = engine.user("ana")
+    await log_turn(state, runtime, engine=engine)
+    await memory.queue.catch_up()
+    await log_turn(state, runtime, engine=engine)
+    assert len(await memory.threads.transcript("default")) == 1
+    assert await memory.queue.pending() == []
