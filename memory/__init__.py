@@ -27,7 +27,7 @@ from .recall.hit import Hit
 from .recall.prompt_block import Recall, as_data, shown
 from .record import Memory, Metadata
 from .storage.pending import PendingMessage
-from .storage.scope import label_of
+from .storage.scope import checked_spaces, label_of
 from .storage.threads import Threads
 from .storage.user_store import ROOT, Json
 from .system import Clock, checked_timezone, in_zone, local_time

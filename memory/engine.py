@@ -106,6 +106,9 @@ class MemoryEngine:
         scope = Scope(tenant=self._tenant_or(tenant), space=checked_id(name, "space"))
         return UserMemory(self.writer, self.backend, UserStore(self.store, scope))
 
+    async def tenants(self) -> list[str]:
+        return sorted({store.scope.tenant for store in await every_store(self.store)} - {""})
+
     async def users(self) -> list[str]:
         return await users(self.store, self.tenant_id)
 

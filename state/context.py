@@ -1,6 +1,6 @@
 """What a run is told from outside. It is JSON only, so that Studio can draw a form for it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from langgraph.runtime import Runtime
 
@@ -33,11 +33,13 @@ class ThreadContext(Context):
 
 
 def resolve(runtime: Runtime[Context]) -> ThreadContext:
-    """Who is speaking, and where. A signed-in identity wins over any id in the request."""
+    """Who is speaking, and where. A signed-in identity wins over the request's context."""
     given, server = runtime.context or Context(), runtime.server_info
     user_id = given.user_id or (LOCAL_USER if server else "")
     if server and server.user and server.user.identity not in {"", STUDIO_IDENTITY}:
         user_id = server.user.identity
+        tenant, spaces = getattr(server.user, "tenant", ""), getattr(server.user, "spaces", [])
+        given = replace(given, tenant=tenant, spaces=list(spaces))
     if not user_id:
         raise BadInput("No user id was given. Pass context=Context(user_id=...).")
     thread = given.thread if isinstance(given, ThreadContext) else checkpoint_thread(runtime)

@@ -10,10 +10,11 @@ import typer
 
 from app.cli.memories import show
 from app.cli.output import aside, note, one_line, refuse, say, show_error, warn
-from app.cli.session import LOCAL, Session, User, session
+from app.cli.session import LOCAL, Session, Spaces, Tenant, User, session
 
 if TYPE_CHECKING:
     from graph.agent import Turn
+    from memory import UserMemory
 
 _NO_MODEL = (
     "No MODEL is set, so statements are kept word for word and answers quote them. For a real chat,"
@@ -31,6 +32,8 @@ _ACTIONS = {"added": "remembered", "replaced": "updated", "held": "held for revi
 def chat(
     message: Annotated[str | None, typer.Argument(help="Say this, and exit.")] = None,
     user: User = LOCAL,
+    tenant: Tenant = None,
+    spaces: Spaces = None,
     thread: Annotated[str | None, typer.Option(help="Go on with this thread.")] = None,
     channel: Annotated[str, typer.Option(help="Where the user is, for tools to read.")] = "cli",
     remember: Annotated[bool, typer.Option(help="Write to long-term memory.")] = True,
@@ -52,17 +55,21 @@ def chat(
     with session(models=True) as opened:
         if opened.agent.model is None:
             note(_NO_MODEL, "yellow")
-        turn = partial(_turn, opened, given, user_id=user, channel=channel, remember=remember)
+        memory = opened.agent.memory(user, tenant=tenant)
+        speaker = {"user_id": user, "tenant": tenant, "spaces": spaces or ()}
+        turn = partial(_turn, opened, given, channel=channel, remember=remember, **speaker)
         if message is not None:
             turn(message, thread)
         elif sys.stdin.isatty():
-            _converse(opened, turn, user, thread)
+            _converse(opened, turn, memory, thread)
         else:
             lines = (line.removeprefix("\ufeff").strip() for line in sys.stdin)
-            _play(opened, turn, user, thread, filter(None, lines))
+            _play(opened, turn, memory, thread, filter(None, lines))
 
 
-def _converse(opened: Session, turn: Callable[[str, str], None], user: str, thread: str) -> None:
+def _converse(
+    opened: Session, turn: Callable[[str, str], None], memory: "UserMemory", thread: str
+) -> None:
     from prompt_toolkit import PromptSession
 
     from errors import Unavailable
@@ -72,7 +79,8 @@ def _converse(opened: Session, turn: Callable[[str, str], None], user: str, thre
             opened.run(opened.agent.engine.warm_up())
         except Unavailable as error:
             warn(str(error))
-    note(f"User {user}, thread {thread}, on {opened.agent.engine.where}. /help lists commands.")
+    where = opened.agent.engine.where
+    note(f"User {memory.user_id}, thread {thread}, on {where}. /help lists commands.")
     prompt: PromptSession[str] = PromptSession("you> ")
     while True:
         try:
@@ -82,7 +90,7 @@ def _converse(opened: Session, turn: Callable[[str, str], None], user: str, thre
         if line in _QUIT:
             return
         try:
-            thread = _line(opened, turn, user, thread, line) if line else thread
+            thread = _line(opened, turn, memory, thread, line) if line else thread
         except KeyboardInterrupt:
             note("Stopped.")
         except Exception as error:
@@ -90,7 +98,11 @@ def _converse(opened: Session, turn: Callable[[str, str], None], user: str, thre
 
 
 def _play(
-    opened: Session, turn: Callable[[str, str], None], user: str, thread: str, lines: Iterable[str]
+    opened: Session,
+    turn: Callable[[str, str], None],
+    memory: "UserMemory",
+    thread: str,
+    lines: Iterable[str],
 ) -> None:
     """A line that fails does not stop the rest, so that none is lost."""
     played = failed = 0
@@ -99,7 +111,7 @@ def _play(
         if line in _QUIT:
             break
         try:
-            thread = _line(opened, turn, user, thread, line)
+            thread = _line(opened, turn, memory, thread, line)
         except Exception as error:
             show_error(error)
             failed += 1
@@ -110,14 +122,14 @@ def _play(
 
 
 def _line(
-    opened: Session, turn: Callable[[str, str], None], user: str, thread: str, line: str
+    opened: Session, turn: Callable[[str, str], None], memory: "UserMemory", thread: str, line: str
 ) -> str:
     """Act on one line, and return the thread to go on with."""
     if line == "/new":
         thread = _new_thread()
         note(f"New thread {thread}.")
     elif line == "/memories":
-        show(opened.run(opened.agent.memory(user).list()))
+        show(opened.run(memory.list()))
     elif line == "/help":
         note(_HELP)
     elif line.startswith("/") and line[1:].isascii() and line[1:].isalpha():

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 import typer
 
-from app.cli import chat, doctor, memories, playbooks, threads, transfer, upkeep
+from app.cli import accounts, chat, doctor, memories, playbooks, threads, transfer, upkeep
 from app.cli.output import Warnings, show_error
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(chat.chat)
 memories.commands.add_typer(transfer.commands)
+memories.commands.add_typer(accounts.commands)
 app.add_typer(memories.commands, name="memories")
 app.add_typer(threads.commands, name="threads")
 app.add_typer(playbooks.commands, name="playbooks")
@@ -37,8 +38,11 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     arguments = sys.argv[1:]
     known = {*typer.main.get_group(app).commands, "-h", "--help"}
-    if arguments[:1] in (["--user"], ["-u"]) and known.intersection(arguments[2:3]):
-        arguments = [*arguments[2:], *arguments[:2]]  # `--user ana threads` is no chat message
+    whose = 0
+    while {"--user", "-u", "--tenant", "--space"}.intersection(arguments[whose : whose + 1]):
+        whose += 2
+    if known.intersection(arguments[whose : whose + 1]):
+        arguments = [*arguments[whose:], *arguments[:whose]]  # `-u ana threads` is no chat message
     first = arguments[0] if arguments else ""
     mistyped = first.isalpha() and get_close_matches(first, known, cutoff=0.7)
     if first not in known and not mistyped:

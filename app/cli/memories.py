@@ -6,14 +6,18 @@ import msgspec
 import typer
 
 from app.cli.output import note, one_line, refuse, say, say_json, warn
-from app.cli.session import LOCAL, AsJson, User, run
+from app.cli.session import LOCAL, AsJson, Space, Tenant, User, run_on
 
 if TYPE_CHECKING:
-    from memory import Memory
+    from memory import Memory, Metadata
 
 commands = typer.Typer(help="See and correct what is remembered.", no_args_is_help=True)
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, from `list` or `search`.")]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option("--metadata", metavar="KEY=VALUE", help="A label of your own. Repeatable."),
+]
 
 
 def show(memories: "list[Memory]", as_json: bool = False) -> None:
@@ -36,29 +40,54 @@ def _row(memory: "Memory") -> str:
     return f"{memory.id}  {memory.said_at:%Y-%m-%d}  {kind:<12}  {one_line(memory.text)}{tail}"
 
 
+def _metadata(labels: list[str] | None) -> "Metadata":
+    """A value is text, unless it is written as a JSON number, boolean or quoted string."""
+    metadata: Metadata = {}
+    for label in labels or ():
+        key, equals, value = label.partition("=")
+        if not equals:
+            refuse("--metadata takes KEY=VALUE.")
+        try:
+            metadata |= msgspec.convert(
+                {key: msgspec.json.decode(value)}, dict[str, str | int | float | bool]
+            )
+        except msgspec.DecodeError:
+            metadata[key] = value
+    return metadata
+
+
 @commands.command("list")
 def list_(
     user: User = LOCAL,
+    tenant: Tenant = None,
+    space: Space = None,
     kind: Annotated[str | None, typer.Option(help="Only this kind.")] = None,
     status: Annotated[
         str, typer.Option(help="current, held, replaced, archived, expired or all.")
     ] = "current",
+    labels: Labels = None,
     as_json: AsJson = False,
 ) -> None:
     """List memories, oldest first."""
-    show(run(lambda agent: agent.memory(user).list(kind=kind, status=status)), as_json)
+    metadata = _metadata(labels)
+    listed = run_on(
+        user, tenant, space, lambda memory: memory.list(kind=kind, status=status, metadata=metadata)
+    )
+    show(listed, as_json)
 
 
 @commands.command()
 def search(
     query: str,
     user: User = LOCAL,
+    tenant: Tenant = None,
+    space: Space = None,
     limit: int = 10,
     explain: Annotated[bool, typer.Option("--explain", help="Say why each was chosen.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Search memories, best first."""
-    hits = run(lambda agent: agent.memory(user).search(query, limit=limit))
+    hits = run_on(user, tenant, space, lambda memory: memory.search(query, limit=limit))
     if as_json:
         marks = [{"score": h.score, "relevance": h.relevance, "why": h.why} for h in hits]
         return say_json([h.memory.to_json() | mark for h, mark in zip(hits, marks, strict=True)])
@@ -74,17 +103,24 @@ def search(
 def add(
     text: str,
     user: User = LOCAL,
+    tenant: Tenant = None,
+    space: Space = None,
     kind: str = "fact",
     field: Annotated[str | None, typer.Option(help="For a profile memory: city, name…")] = None,
     importance: Annotated[float, typer.Option(help="From 0 to 1.")] = 0.5,
     pin: Annotated[bool, typer.Option("--pin", help="Keep it in every prompt.")] = False,
+    labels: Labels = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a memory as it is written."""
-    added = run(
-        lambda agent: agent.memory(user).add(
-            text, kind=kind, field=field, importance=importance, pinned=pin
-        )
+    metadata = _metadata(labels)
+    added = run_on(
+        user,
+        tenant,
+        space,
+        lambda memory: memory.add(
+            text, kind=kind, field=field, importance=importance, pinned=pin, metadata=metadata
+        ),
     )
     _show_one(added, as_json)
 
@@ -94,28 +130,36 @@ def edit(
     id_: Id,
     text: Annotated[str | None, typer.Argument(help="The corrected text.")] = None,
     user: User = LOCAL,
+    tenant: Tenant = None,
+    space: Space = None,
     pin: Annotated[bool | None, typer.Option("--pin/--unpin", help="In every prompt.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Correct a memory, or pin it. Its history keeps the old text."""
     if text is None and pin is None:
         refuse("Give the new text, --pin or --unpin.")
-    _show_one(run(lambda agent: agent.memory(user).edit(id_, text, pinned=pin)), as_json)
+    _show_one(
+        run_on(user, tenant, space, lambda memory: memory.edit(id_, text, pinned=pin)), as_json
+    )
 
 
 @commands.command()
-def forget(id_: Id, user: User = LOCAL, as_json: AsJson = False) -> None:
+def forget(
+    id_: Id, user: User = LOCAL, tenant: Tenant = None, space: Space = None, as_json: AsJson = False
+) -> None:
     """Remove a memory with its history. The thread's own transcript remains."""
-    run(lambda agent: agent.memory(user).forget(id_))
+    run_on(user, tenant, space, lambda memory: memory.forget(id_))
     if as_json:
         say_json({"forgotten": id_})
     note("Forgotten. The transcript that it came from remains; `threads delete` removes that.")
 
 
 @commands.command()
-def history(id_: Id, user: User = LOCAL, as_json: AsJson = False) -> None:
+def history(
+    id_: Id, user: User = LOCAL, tenant: Tenant = None, space: Space = None, as_json: AsJson = False
+) -> None:
     """Show what changed, when, and on whose words."""
-    steps = run(lambda agent: agent.memory(user).history(id_))
+    steps = run_on(user, tenant, space, lambda memory: memory.history(id_))
     if as_json:
         return say_json([msgspec.to_builtins(e) | {"id": m.id, "text": m.text} for e, m in steps])
     for event, memory in steps:
@@ -126,36 +170,42 @@ def history(id_: Id, user: User = LOCAL, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def restore(id_: Id, user: User = LOCAL, as_json: AsJson = False) -> None:
+def restore(
+    id_: Id, user: User = LOCAL, tenant: Tenant = None, space: Space = None, as_json: AsJson = False
+) -> None:
     """Make a replaced or archived memory current again."""
-    _show_one(run(lambda agent: agent.memory(user).restore(id_)), as_json)
+    _show_one(run_on(user, tenant, space, lambda memory: memory.restore(id_)), as_json)
 
 
 @commands.command()
-def review(user: User = LOCAL, as_json: AsJson = False) -> None:
+def review(
+    user: User = LOCAL, tenant: Tenant = None, space: Space = None, as_json: AsJson = False
+) -> None:
     """List the memories that wait for review."""
-    show(run(lambda agent: agent.memory(user).list(status="held")), as_json)
+    show(run_on(user, tenant, space, lambda memory: memory.list(status="held")), as_json)
 
 
 @commands.command()
-def approve(id_: Id, user: User = LOCAL, as_json: AsJson = False) -> None:
+def approve(
+    id_: Id, user: User = LOCAL, tenant: Tenant = None, space: Space = None, as_json: AsJson = False
+) -> None:
     """Let a held memory be recalled."""
-    _show_one(run(lambda agent: agent.memory(user).approve(id_)), as_json)
+    _show_one(run_on(user, tenant, space, lambda memory: memory.approve(id_)), as_json)
 
 
 @commands.command()
-def reject(id_: Id, user: User = LOCAL) -> None:
+def reject(id_: Id, user: User = LOCAL, tenant: Tenant = None, space: Space = None) -> None:
     """Remove a held memory."""
-    run(lambda agent: agent.memory(user).reject(id_))
+    run_on(user, tenant, space, lambda memory: memory.reject(id_))
     note("Rejected.")
 
 
 @commands.command()
-def failed(user: User = LOCAL, as_json: AsJson = False) -> None:
+def failed(user: User = LOCAL, tenant: Tenant = None, as_json: AsJson = False) -> None:
     """List messages that are not remembered yet, each with the cause."""
     from memory import redact
 
-    queue = run(lambda agent: agent.memory(user).queue.pending())
+    queue = run_on(user, tenant, None, lambda memory: memory.queue.pending())
     if as_json:
         return say_json([s.to_json() | {"id": s.id, "text": redact(s.text)} for s in queue])
     for message in queue:
@@ -170,9 +220,10 @@ def failed(user: User = LOCAL, as_json: AsJson = False) -> None:
 def retry(
     id_: Annotated[str | None, typer.Argument(metavar="[ID]", help="From `failed`.")] = None,
     user: User = LOCAL,
+    tenant: Tenant = None,
 ) -> None:
     """Try one failed message again, or all of them."""
-    outcome = run(lambda agent: agent.memory(user).queue.retry(id_), models=True)
+    outcome = run_on(user, tenant, None, lambda memory: memory.queue.retry(id_), models=True)
     say(f"Finished: {outcome.finished}")
     for warning in outcome.warnings:
         warn(warning)

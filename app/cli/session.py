@@ -8,13 +8,29 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from app.cli.output import refuse
+
 if TYPE_CHECKING:
     from graph.agent import Agent
+    from memory import UserMemory
 
 T = TypeVar("T")
 
 LOCAL = "local"
+
+
+def _not_empty(name: str | None) -> str | None:
+    if name == "":  # an unset shell variable must not reach the users who have no tenant
+        raise typer.BadParameter("It is empty.")
+    return name
+
+
 User = Annotated[str, typer.Option("--user", "-u", help="Whose memory.")]
+Tenant = Annotated[str | None, typer.Option(help="Within this tenant.", callback=_not_empty)]
+Space = Annotated[str | None, typer.Option(help="A space's memory, not a user's.")]
+Spaces = Annotated[
+    list[str] | None, typer.Option("--space", help="A space that the user recalls too. Repeatable.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -48,3 +64,23 @@ def session(*, models: bool = False) -> Iterator[Session]:
 def run(work: Callable[["Agent"], Coroutine[Any, Any, T]], *, models: bool = False) -> T:
     with session(models=models) as opened:
         return opened.run(work(opened.agent))
+
+
+def run_on(
+    user: str,
+    tenant: str | None,
+    space: str | None,
+    work: Callable[["UserMemory"], Coroutine[Any, Any, T]],
+    *,
+    models: bool = False,
+) -> T:
+    """Work on the user's memory or, if one is named, the space's."""
+    refuse_user_with_space(user, space)
+    with session(models=models) as opened:
+        engine = opened.agent.engine.tenant(tenant)
+        return opened.run(work(engine.user(user) if space is None else engine.space(space)))
+
+
+def refuse_user_with_space(user: str | None, space: str | None) -> None:
+    if space is not None and user not in {None, LOCAL}:
+        refuse("Give --user or --space, not both.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from app.cli.output import note, one_line, say, say_json
-from app.cli.session import LOCAL, AsJson, User, run
+from app.cli.session import LOCAL, AsJson, Tenant, User, run
 
 commands = typer.Typer(help="List, read and delete a user's threads.")
 
@@ -13,17 +13,20 @@ Thread = Annotated[str, typer.Argument(help="A thread's id, from `threads`.")]
 
 
 @commands.callback(invoke_without_command=True)
-def _bare(context: typer.Context, user: User = LOCAL, as_json: AsJson = False) -> None:
+def _bare(
+    context: typer.Context, user: User = LOCAL, tenant: Tenant = None, as_json: AsJson = False
+) -> None:
     if context.invoked_subcommand:  # options given before the subcommand count too
-        context.default_map = {context.invoked_subcommand: {"user": user, "as_json": as_json}}
+        given = {"user": user, "tenant": tenant, "as_json": as_json}
+        context.default_map = {context.invoked_subcommand: given}
     else:
-        list_(user, as_json)
+        list_(user, tenant, as_json)
 
 
 @commands.command("list")
-def list_(user: User = LOCAL, as_json: AsJson = False) -> None:
+def list_(user: User = LOCAL, tenant: Tenant = None, as_json: AsJson = False) -> None:
     """List threads, the most recent first."""
-    threads = run(lambda agent: agent.threads(user).list())
+    threads = run(lambda agent: agent.threads(user, tenant=tenant).list())
     if as_json:
         return say_json(threads)
     for t in threads:
@@ -33,9 +36,11 @@ def list_(user: User = LOCAL, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def show(thread: Thread, user: User = LOCAL, as_json: AsJson = False) -> None:
+def show(
+    thread: Thread, user: User = LOCAL, tenant: Tenant = None, as_json: AsJson = False
+) -> None:
     """Print a thread whole."""
-    entries = run(lambda agent: agent.threads(user).transcript(thread))
+    entries = run(lambda agent: agent.threads(user, tenant=tenant).transcript(thread))
     if as_json:
         return say_json(entries)
     for entry in entries:
@@ -43,9 +48,11 @@ def show(thread: Thread, user: User = LOCAL, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def checkpoints(thread: Thread, user: User = LOCAL, as_json: AsJson = False) -> None:
+def checkpoints(
+    thread: Thread, user: User = LOCAL, tenant: Tenant = None, as_json: AsJson = False
+) -> None:
     """List a thread's checkpoints, each with its window and summary."""
-    saved = run(lambda agent: agent.threads(user).checkpoints(thread))
+    saved = run(lambda agent: agent.threads(user, tenant=tenant).checkpoints(thread))
     if as_json:
         return say_json(saved)
     for c in saved:
@@ -54,9 +61,9 @@ def checkpoints(thread: Thread, user: User = LOCAL, as_json: AsJson = False) -> 
 
 
 @commands.command()
-def delete(thread: Thread, user: User = LOCAL) -> None:
+def delete(thread: Thread, user: User = LOCAL, tenant: Tenant = None) -> None:
     """Delete a thread's transcript, summary and checkpoints."""
-    run(lambda agent: agent.threads(user).delete(thread))
+    run(lambda agent: agent.threads(user, tenant=tenant).delete(thread))
     note("Deleted. Memories made from it remain; `memories forget` removes those.")
 
 

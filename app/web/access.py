@@ -1,15 +1,18 @@
 """Who is calling, and whose data they may touch. Every API route depends on `caller`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from functools import cached_property
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPBearer
 
 from app.web.loopback import require_local
 from app.web.tokens import Identity
+from errors import BadInput
 from graph.agent import Agent
-from memory import UserMemory
+from memory import MemoryEngine, UserMemory, checked_id, label_of
 from state.context import LOCAL_USER
 
 
@@ -17,25 +20,66 @@ from state.context import LOCAL_USER
 class Access:
     agent: Agent
     identity: Identity
-    memory: UserMemory
-    """The caller's own, unless an operator asked for another user's."""
+    user: str
+    """The caller, unless an operator or a service named someone else. A service must."""
+    spaces: Sequence[str]
+
+    @cached_property
+    def engine(self) -> MemoryEngine:
+        """Routes use this one, which reaches the caller's tenant alone."""
+        return self.agent.engine.tenant(self.identity.tenant)
+
+    @cached_property
+    def memory(self) -> UserMemory:
+        if not self.user:  # or a forgotten parameter would pool every user's memories
+            raise BadInput("A service must name the user that it acts for, with ?user=.")
+        return self.engine.user(self.user, spaces=self.spaces)
+
+    def speaker(self) -> dict[str, Any]:
+        """The arguments that tell `agent.chat` who is speaking."""
+        user = self.memory.user_id
+        if user != self.identity.user and not self.identity.service:
+            raise HTTPException(403, "An operator may review another user, but not chat as them.")
+        return {"user_id": user, "tenant": self.identity.tenant, "spaces": self.spaces}
 
 
-async def caller(
-    request: Request,
-    _scheme: Annotated[object, Depends(HTTPBearer(auto_error=False))],  # for OpenAPI
-    user: Annotated[str, Query(description="Ignored unless the caller is an operator.")] = "",
+async def admit(
+    request: Request, user: str = "", tenant: str | None = None, spaces: Sequence[str] = ()
 ) -> Access:
+    """Sign the caller in, and count the request. The arguments are what they asked for."""
     state = request.app.state
     if state.tokens.required:
         identity = await state.tokens.verify(request.headers.get("authorization"))
     else:
         require_local(request)
-        identity = Identity(user or LOCAL_USER, operator=True)
-    (state.reads if request.method == "GET" else state.writes).spend(identity.user)
-    memory = state.agent.memory(user if user and identity.operator else identity.user)
-    request.state.user = state.agent.memory(identity.user).label
-    return Access(state.agent, identity, memory)
+        named = "" if tenant is None else checked_id(tenant, "tenant")
+        identity = Identity(user or LOCAL_USER, operator=True, tenant=named)
+    if tenant not in {None, identity.tenant}:
+        raise HTTPException(403, "The token is not for that tenant.")
+    if not (identity.operator or identity.service):
+        user, spaces = "", ()
+    user = checked_id(user, "user id") if user else "" if identity.service else identity.user
+
+    # A service speaks for many, so each of its users has an allowance of their own.
+    label = label_of(user if user and identity.service else identity.user, identity.tenant)
+    request.state.user = label
+    if identity.tenant:
+        request.state.tenant = identity.tenant
+    reading = request.method == "GET" or request.scope["route"].name == "recall"
+    (state.reads if reading else state.writes).spend(label)
+    return Access(state.agent, identity, user, [*identity.spaces, *spaces])
+
+
+async def caller(
+    request: Request,
+    _scheme: Annotated[object, Depends(HTTPBearer(auto_error=False))],  # for OpenAPI
+    user: Annotated[str, Query(description="For operators and services: whose memory.")] = "",
+    tenant: Annotated[str | None, Query(description="With sign-in, the token says.")] = None,
+    spaces: Annotated[
+        tuple[str, ...], Query(description="For operators and services: spaces to recall too.")
+    ] = (),
+) -> Access:
+    return await admit(request, user, tenant, spaces)
 
 
 Caller = Annotated[Access, Depends(caller)]
@@ -48,3 +92,22 @@ async def operator(access: Caller) -> Access:
 
 
 Operator = Annotated[Access, Depends(operator)]
+Space = Annotated[str | None, Query(description="A space's memory, not a user's.")]
+
+
+async def user_or_space(
+    access: Caller,
+    request: Request,
+    space: Space = None,
+) -> UserMemory:
+    if space is None:
+        return access.memory
+    if not (access.identity.operator or access.identity.service):
+        if space not in access.identity.spaces:
+            raise HTTPException(403, "The token is not for that space.")
+        if request.method != "GET":
+            raise HTTPException(403, "Only an operator or a service may change a space.")
+    return access.engine.space(space)
+
+
+UserOrSpace = Annotated[UserMemory, Depends(user_or_space)]

@@ -1,8 +1,11 @@
-"""A user as a whole: who they are, and their data going out, coming in and being erased."""
+"""A user or a space as a whole: their data going out, coming in and being erased."""
+
+from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, Request, Response
 
-from app.web.access import Caller
+from app.web.access import Caller, Space, UserOrSpace
+from errors import BadInput
 from memory import Imported, Json
 
 router = APIRouter(tags=["account"])
@@ -15,32 +18,46 @@ async def me(access: Caller, request: Request) -> Json:
     return {
         "user": access.identity.user,
         "operator": access.identity.operator,
+        "service": access.identity.service,
+        "tenant": access.identity.tenant,
+        "spaces": access.identity.spaces,
         "auth": request.app.state.tokens.required,
         "model": model and getattr(model, "model_name", type(model).__name__),
-        "kinds": list(access.memory.kinds),
+        "kinds": list(access.engine.kinds),
     }
 
 
 @router.get("/export")
-async def export(access: Caller) -> Response:
+async def export(access: Caller, chosen: UserOrSpace, space: Space = None) -> Response:
     """JSON Lines: memories of every status, and threads."""
-    lines = access.agent.engine.export(access.memory.user_id, threads=True)
+    if space is not None:
+        return await download(access.engine.export_space(space))
+    return await download(access.engine.export(chosen.user_id, threads=True))
+
+
+@router.post("/import")
+async def import_memories(
+    access: Caller, chosen: UserOrSpace, request: Request, space: Space = None
+) -> Imported:
+    """JSON Lines of one user. An operator's are kept whole; anyone else's are reviewed texts."""
+    if space is not None:
+        raise BadInput("A file for a space is imported with the CLI.")
+    body, review = await request.body(), not access.identity.operator
+    return await access.engine.import_upload(body, user_id=chosen.user_id, review=review)
+
+
+@router.post("/erase", status_code=204)
+async def erase(access: Caller, chosen: UserOrSpace, space: Space = None) -> None:
+    if space is not None:
+        await access.engine.erase_space(space)
+    else:
+        await access.engine.erase(chosen.user_id)
+
+
+async def download(lines: AsyncIterator[str]) -> Response:
+    """Read whole before it is sent, so that a failure is an error and never a short file."""
     return Response(
         "".join([line async for line in lines]),
         headers={"Content-Disposition": 'attachment; filename="memories.jsonl"'},
         media_type="application/x-ndjson",
     )
-
-
-@router.post("/import")
-async def import_memories(access: Caller, request: Request) -> Imported:
-    """JSON Lines of one user. An operator's are kept whole; anyone else's are reviewed texts."""
-    body, review = await request.body(), not access.identity.operator
-    return await access.agent.engine.import_upload(
-        body, user_id=access.memory.user_id, review=review
-    )
-
-
-@router.post("/erase", status_code=204)
-async def erase(access: Caller) -> None:
-    await access.agent.erase(access.memory.user_id)

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi import APIRouter, Depends, Request
 from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel
 
@@ -45,8 +45,7 @@ async def send_message(
     outliving: Annotated[list[asyncio.Task[Turn]], Depends(_outliving)],
 ) -> Turn | EventSourceResponse:
     """With `Accept: text/event-stream`, `token` events and then `done` or `error`."""
-    if access.memory.user_id != access.identity.user:
-        raise HTTPException(403, "An operator may review another user, but not chat as them.")
+    speaker = access.speaker()
     thread, text = checked_id(thread_id, "thread id"), checked_content(message.text)
     streaming = "text/event-stream" in request.headers.get("accept", "")
     tokens, costs = asyncio.Queue[str | None](), NodeCosts()
@@ -56,7 +55,7 @@ async def send_message(
         async with access.memory.threads.lease(thread):
             return await access.agent.chat(
                 text,
-                user_id=access.identity.user,
+                **speaker,
                 thread_id=thread,
                 channel=message.channel,
                 remember=message.remember,

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from app.cli.session import Spaces, Tenant
+
 commands = typer.Typer()
 
 
@@ -32,10 +34,23 @@ def serve(
 def token(
     user: Annotated[str, typer.Option(help="Who the token signs in.")],
     operator: Annotated[bool, typer.Option("--operator", help="May review all users.")] = False,
+    service: Annotated[bool, typer.Option("--service", help="May act for all users.")] = False,
+    tenant: Tenant = None,
+    spaces: Spaces = None,
     hours: Annotated[float, typer.Option(help="How long it lasts.")] = 12,
 ) -> None:
     """Print a bearer token for trials, signed with AUTH_JWT_SECRET."""
     from app.web.tokens import Tokens
     from settings import load_settings
 
-    print(Tokens(load_settings()).mint(user, operator=operator, hours=hours))
+    tokens = Tokens(load_settings())
+    print(
+        tokens.mint(
+            user,
+            operator=operator,
+            service=service,
+            tenant=tenant,
+            spaces=spaces or (),
+            hours=hours,
+        )
+    )

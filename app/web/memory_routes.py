@@ -7,8 +7,9 @@ import msgspec
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
 
-from app.web.access import Caller
-from memory import Json, Outcome
+from app.web.access import Caller, UserOrSpace
+from errors import BadInput
+from memory import Json, Metadata, Outcome
 
 router = APIRouter(tags=["memories"])
 
@@ -21,6 +22,7 @@ class NewMemory(BaseModel):
     text: str
     kind: str = "fact"
     field: str | None = None
+    metadata: Metadata | None = None
 
 
 class Edit(BaseModel):
@@ -32,19 +34,24 @@ class Edit(BaseModel):
 
 @router.get("/memories", response_model=list[Json])
 async def list_memories(
-    access: Caller,
+    chosen: UserOrSpace,
     q: str = "",
     kind: str = "",
     status: str = "current",
+    metadata: Annotated[str, Query(description="A JSON object. Each pair must match.")] = "{}",
     limit: Annotated[int | None, Query(ge=0)] = None,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     """Newest first. `q` ranks current memories, and filters the others by substring."""
-    memories = (await access.memory.list(kind=kind or None, status=status))[::-1]
+    try:
+        wanted = msgspec.json.decode(metadata, type=Metadata)
+    except msgspec.DecodeError:
+        raise BadInput('The metadata must be a flat JSON object, such as {"app": "crm"}.') from None
+    memories = (await chosen.list(kind=kind or None, status=status, metadata=wanted))[::-1]
     found: list[Any]
     if (q := q.strip()) and status == "current":
         listed = {memory.id: memory for memory in memories}
-        hits = await access.memory.search(q, limit=_RANKED)
+        hits = await chosen.search(q, limit=_RANKED)
         found = [
             {**listed[hit.id].to_json(), "score": hit.score, "why": hit.why}
             for hit in hits
@@ -57,54 +64,56 @@ async def list_memories(
 
 
 @router.post("/memories", status_code=201)
-async def add_memory(new: NewMemory, access: Caller) -> Json:
+async def add_memory(new: NewMemory, chosen: UserOrSpace, access: Caller) -> Json:
     review = not access.identity.operator
     if review:
-        access.memory.check_field_name(new.field)
-    memory = await access.memory.add(new.text, kind=new.kind, field=new.field, review=review)
+        chosen.check_field_name(new.field)
+    memory = await chosen.add(
+        new.text, kind=new.kind, field=new.field, metadata=new.metadata, review=review
+    )
     return memory.to_json()
 
 
 @router.get("/memories/{memory_id}")
-async def read_memory(memory_id: str, access: Caller) -> Json:
-    return (await access.memory.get(memory_id)).to_json()
+async def read_memory(memory_id: str, chosen: UserOrSpace) -> Json:
+    return (await chosen.get(memory_id)).to_json()
 
 
 @router.get("/memories/{memory_id}/history")
-async def read_history(memory_id: str, access: Caller) -> list[Json]:
+async def read_history(memory_id: str, chosen: UserOrSpace) -> list[Json]:
     return [
         {**msgspec.to_builtins(event), "id": memory.id, "text": memory.text}
-        for event, memory in await access.memory.history(memory_id)
+        for event, memory in await chosen.history(memory_id)
     ]
 
 
 @router.patch("/memories/{memory_id}")
-async def edit_memory(memory_id: str, edit: Edit, access: Caller) -> Json:
+async def edit_memory(memory_id: str, edit: Edit, chosen: UserOrSpace, access: Caller) -> Json:
     review = not access.identity.operator
-    memory = await access.memory.edit(memory_id, edit.text, pinned=edit.pinned, review=review)
+    memory = await chosen.edit(memory_id, edit.text, pinned=edit.pinned, review=review)
     return memory.to_json()
 
 
 @router.delete("/memories/{memory_id}", status_code=204)
-async def forget_memory(memory_id: str, access: Caller) -> None:
-    await access.memory.forget(memory_id)
+async def forget_memory(memory_id: str, chosen: UserOrSpace) -> None:
+    await chosen.forget(memory_id)
 
 
 @router.post("/memories/{memory_id}/restore")
-async def restore_memory(memory_id: str, access: Caller) -> Json:
+async def restore_memory(memory_id: str, chosen: UserOrSpace, access: Caller) -> Json:
     review = not access.identity.operator
-    return (await access.memory.restore(memory_id, review=review)).to_json()
+    return (await chosen.restore(memory_id, review=review)).to_json()
 
 
 @router.post("/memories/{memory_id}/approve")
-async def approve_memory(memory_id: str, access: Caller) -> Json:
+async def approve_memory(memory_id: str, chosen: UserOrSpace, access: Caller) -> Json:
     review = not access.identity.operator
-    return (await access.memory.approve(memory_id, review=review)).to_json()
+    return (await chosen.approve(memory_id, review=review)).to_json()
 
 
 @router.post("/memories/{memory_id}/reject", status_code=204)
-async def reject_memory(memory_id: str, access: Caller) -> None:
-    await access.memory.reject(memory_id)
+async def reject_memory(memory_id: str, chosen: UserOrSpace) -> None:
+    await chosen.reject(memory_id)
 
 
 @router.get("/failed")
@@ -123,10 +132,10 @@ async def retry_failed(failed_id: str, access: Caller) -> Outcome:
 
 
 @router.get("/entities")
-async def list_entities(access: Caller, limit: Annotated[int, Query(ge=1)] = 50) -> Json:
+async def list_entities(chosen: UserOrSpace, limit: Annotated[int, Query(ge=1)] = 50) -> Json:
     """The names that most current memories mention, and the relations among them."""
     counts, edges = Counter[str](), []
-    for memory in await access.memory.list():
+    for memory in await chosen.list():
         ends = (name for subject, _, object_ in memory.relations for name in (subject, object_))
         counts.update(dict.fromkeys([*memory.entities, *ends], 1))
         edges += [(*relation, memory.id) for relation in memory.relations]

@@ -14,6 +14,7 @@ from memory import clean
 MAX_BODY = 2**20
 
 _STATUSES = {BadInput: 400, NotAllowed: 403, NotFound: 404, Erased: 409, Busy: 409}
+_LOGGED = {"tenant", "user", "nodes"}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "
@@ -75,6 +76,6 @@ class EveryRequest:
                 "route": getattr(scope.get("route"), "name", None),
                 "status": status,
                 "ms": round((time.perf_counter() - began) * 1000),
-                **{k: v for k, v in scope.get("state", {}).items() if k in {"user", "nodes"}},
+                **{k: v for k, v in scope.get("state", {}).items() if k in _LOGGED},
             }
             log.info("request", extra={"fields": fields})

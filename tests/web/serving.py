@@ -33,8 +33,12 @@ def environment(**given):
     return {**kept, **quiet, "LANGSMITH_TRACING": "false", "EMBEDDINGS": "none", **given}
 
 
-def bearer(user, *, operator=False):
-    return {"Authorization": f"Bearer {Tokens(settings_with()).mint(user, operator=operator)}"}
+def token(user, **claims):
+    return Tokens(settings_with()).mint(user, **claims)
+
+
+def bearer(user, **claims):
+    return {"Authorization": f"Bearer {token(user, **claims)}"}
 
 
 def word_for_word(prompt):
@@ -58,11 +62,11 @@ class Site:
     agent: object
     app: object
 
-    def client(self, user=None, *, operator=False, **transport):
+    def client(self, user=None, *, client=("127.0.0.1", 123), **claims):
         return httpx.AsyncClient(
-            transport=httpx.ASGITransport(self.app, **transport),
+            transport=httpx.ASGITransport(self.app, client=client),
             base_url="http://localhost/api/",
-            headers=bearer(user, operator=operator) if user else {},
+            headers=bearer(user, **claims) if user else {},
         )
 
     @asynccontextmanager

@@ -22,6 +22,9 @@ PLAYBOOK = "- {name: Refund, steps: [Find the order]}"
 ROUTES = {
     "GET me": (None, 200, 200, 200),
     "GET users": (None, 403, 403, 200),
+    "GET spaces": (None, 200, 200, 200),
+    "GET tenants/{name}/export": (None, 403, 403, 403),
+    "POST tenants/{name}/erase": (None, 403, 403, 403),
     "POST threads/{thread_id}/messages": ({"text": "Hello"}, 200, 200, 403),
     "GET threads": (None, 200, 200, 200),
     "GET threads/{thread_id}": (None, 200, 404, 200),
@@ -68,6 +71,7 @@ async def filled(site, route):
     await site.agent.chat("I sail to Zanzibar", user_id="ana", thread_id="t")
     chosen = {"restore": old, "approve": held, "reject": held}.get(route.split("/")[-1], new)
     method, path = route.format(
+        name="acme",
         thread_id="t",
         memory_id=chosen.id,
         failed_id=(await memory.queue.pending())[0].id,
@@ -95,7 +99,9 @@ async def test_the_owner_and_an_operator(site, route, user, column):
     call = await filled(site, route)
     response = await call(site.client(user, operator=user == "olga"))
     assert response.status_code == ROUTES[route][column]
-    if route.startswith("GET") and route.split()[1] not in {"me", "users", "playbooks"}:
+    if route.startswith(
+        ("GET memories", "GET threads", "GET failed", "GET entities", "GET export")
+    ):
         assert "Zanzibar" in response.text
 
 

@@ -173,6 +173,46 @@ def test_only_an_operator_changes_assistants(server):
     assert server.delete(f"/assistants/{new['assistant_id']}", headers=ANA).status_code == 403
 
 
+def test_tenant_and_spaces_come_from_the_token_and_wall_off_threads_and_the_store(server, thread):
+    def seen(headers):
+        found = server.post("/threads/search", json={"limit": 100}, headers=headers).text
+        return {word for word in ("Zanzibar", "Timbuktu") if word in found}
+
+    def store_status(headers, prefix):
+        body = {"namespace_prefix": prefix}
+        return server.post("/store/items/search", json=body, headers=headers).status_code
+
+    ana, boss = bearer("ana", tenant="acme"), bearer("olga", operator=True, tenant="acme")
+    rival = bearer("olga", operator=True, tenant="zenith")
+    note = {"text": "The deal closes in March"}
+    server.post("/recollect/api/memories?space=sales", json=note, headers=boss)
+    theirs = new_thread(server, ana, metadata={"tenant": "zenith"})
+    run(server, theirs, ana, "I fly to Timbuktu", tenant="zenith")
+    server.patch(theirs, json={"metadata": {"tenant": ""}}, headers=ana)
+    assert remembered(server, ana) == ["I fly to Timbuktu"]
+    assert remembered(server, rival, user="ana") == []
+
+    member = bearer("cy", tenant="acme", spaces=["sales"])
+    for headers, reads in ((member, True), (ana, False), (BOB, False)):
+        claimed = {"tenant": "acme", "spaces": ["sales"]}
+        turn = run(server, new_thread(server, headers), headers, "When is the deal?", **claimed)
+        assert ("March" in turn.text) == reads
+
+    assert seen(ana) == seen(boss) == {"Timbuktu"}
+    assert seen(ANA) == seen(OLGA) == {"Zanzibar"}
+    assert seen(rival) == set()
+    for outsider in (ANA, OLGA, rival):
+        assert server.get(f"{theirs}/state", headers=outsider).status_code == 404
+        assert server.delete(theirs, headers=outsider).status_code == 404
+
+    acmes = [ROOT, label_of("ana", "acme")]
+    statuses = [store_status(who, acmes) for who in (ana, boss, ANA, OLGA, rival)]
+    assert statuses == [200, 200, 403, 403, 403]
+    assert store_status(OLGA, ANAS) == 200
+    assert {store_status(who, p) for who in (OLGA, boss) for p in ([], [ROOT, "heads"])} == {403}
+    assert server.post("/assistants", json={"graph_id": "agent"}, headers=boss).status_code == 403
+
+
 def test_with_no_sign_in_studio_works_and_other_sites_do_not(tmp_path):
     with dev_server(tmp_path) as server:
         (assistant,) = server.post("/assistants/search", json={}, headers=STUDIO).json()
