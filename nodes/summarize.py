@@ -9,7 +9,7 @@ from langgraph.constants import TAG_NOSTREAM
 
 from errors import model_failure
 from memory import as_data, clean, clip
-from nodes.window import overflow
+from nodes.window import as_history, overflow
 from settings import Limits
 from state.agent_state import AgentState, Update
 
@@ -18,8 +18,9 @@ _MOST_TURNS = 24  # after a long outage, catch up in steps that a model can read
 
 
 async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: Limits) -> Update:
-    old = [m for turn in overflow(state["messages"], limits)[:_MOST_TURNS] for m in turn]
-    removals = [RemoveMessage(id=message.id) for message in old if message.id]
+    leaving = overflow(state["messages"], limits)[:_MOST_TURNS]
+    removals = [RemoveMessage(id=m.id) for turn in leaving for m in turn if m.id]
+    old = [message for turn in leaving for message in as_history(turn)]
     if model is None or not old:  # with no model there is no summary; the transcript is whole
         return {"messages": removals}
 

@@ -26,7 +26,7 @@ class Outcome(TypedDict):
     """What the model is told."""
     status: Literal["success", "error"]
     update: Update
-    remembered: list[dict[str, Any]]
+    remembered: list[Any]
 
 
 class _ToolNode(ToolNode):

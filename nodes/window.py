@@ -2,8 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from typing import cast
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    HumanMessage,
+    ToolMessage,
+    merge_message_runs,
+)
 
 from memory import count_tokens
 from settings import Limits
@@ -11,6 +18,12 @@ from settings import Limits
 Turn = list[AnyMessage]
 
 _MEDIA_TOKENS = 800
+_MEDIA = {"image", "image_url", "audio", "input_audio", "video", "file", "document", "media"}
+_ENDINGS = {
+    "success": "The call succeeded.",
+    "error": "The call failed.",
+    None: "The call was interrupted.",
+}
 
 
 def turns(messages: Sequence[AnyMessage]) -> list[Turn]:
@@ -26,8 +39,30 @@ def turns(messages: Sequence[AnyMessage]) -> list[Turn]:
 
 def window(messages: Sequence[AnyMessage], limits: Limits) -> list[AnyMessage]:
     """The latest turns that fit. The current one is always whole, however long."""
-    recent = _latest(turns(messages), limits.window_turns, limits.window_tokens)
-    return [message for turn in recent for message in _answered(turn)]
+    held = turns(messages)
+    sendable = [*filter(None, map(as_history, held[:-1])), *held[-1:]]
+    recent = _latest(sendable, limits.window_turns, limits.window_tokens)
+    # Some chat templates refuse two messages in a row from one side.
+    sent = [_valid(message) for turn in recent for message in turn]
+    return cast(list[AnyMessage], merge_message_runs(sent, chunk_separator="\n\n"))
+
+
+def as_history(turn: Turn) -> Turn:
+    """An earlier turn, without whatever may have made it fail and would fail the next one too."""
+    last = turn[-1]
+    stopped = last.response_metadata.get("incomplete") in {"filtered", "refused"}
+    if isinstance(last, AIMessage) and last.text.strip() and not tool_calls(last) and not stopped:
+        return turn
+    if not any(map(tool_calls, turn)):
+        return []
+    # The model must know which tools ran, or it might run them again. Their results are left out.
+    statuses = {m.tool_call_id: m.status for m in turn if isinstance(m, ToolMessage)}
+    kept: Turn = [message for message in turn if isinstance(message, HumanMessage)]
+    for message in filter(tool_calls, turn):
+        kept.append(message)
+        for id_ in tool_calls(message):
+            kept.append(ToolMessage(_ENDINGS[statuses.get(id_)], tool_call_id=id_))
+    return [*kept, AIMessage("(This reply was not finished.)")]
 
 
 def overflow(messages: Sequence[AnyMessage], limits: Limits) -> list[Turn]:
@@ -51,7 +86,7 @@ def tool_calls(message: AnyMessage) -> list[str]:
 
 def tokens(message: AnyMessage) -> int:
     blocks = message.content if isinstance(message.content, list) else []
-    media = sum(isinstance(block, dict) and block.get("type") != "text" for block in blocks)
+    media = sum(isinstance(block, dict) and block.get("type") in _MEDIA for block in blocks)
     calls = getattr(message, "tool_calls", None)
     text = message.text + (json.dumps(calls, ensure_ascii=False) if calls else "")
     return 4 + count_tokens(text) + media * _MEDIA_TOKENS
@@ -67,14 +102,9 @@ def _latest(held: list[Turn], most: int, budget: int) -> list[Turn]:
     return kept[::-1]
 
 
-def _answered(turn: Turn) -> Turn:
-    """A cancelled run can leave a tool call with no result, which providers refuse."""
-    answered = {message.tool_call_id for message in turn if isinstance(message, ToolMessage)}
-    whole: Turn = []
-    for message in turn:
-        lost = [id_ for id_ in tool_calls(message) if id_ not in answered]
-        whole += [
-            message,
-            *(ToolMessage("The call was interrupted.", tool_call_id=i) for i in lost),
-        ]
-    return whole
+def _valid(message: AnyMessage) -> AnyMessage:
+    """Some servers refuse a request that repeats a tool call whose arguments are not JSON."""
+    if not isinstance(message, AIMessage) or not message.invalid_tool_calls:
+        return message
+    emptied = [{**call, "args": "{}"} for call in message.invalid_tool_calls]
+    return message.model_copy(update={"invalid_tool_calls": emptied})

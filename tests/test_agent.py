@@ -108,7 +108,7 @@ async def test_a_turn_cancelled_in_a_tool_leaves_a_valid_thread(start):
     turn.cancel()
     await asyncio.wait([turn])
     await agent.chat("Hello?", user_id="ana", thread_id="t")
-    assert [m.type for m in agent.model.prompts[-1][1:]] == ["human", "ai", "tool", "human"]
+    assert [m.type for m in agent.model.prompts[-1][1:]] == ["human", "ai", "tool", "ai", "human"]
 
 
 async def test_a_message_whose_reply_failed_is_remembered_at_the_next_turn(start):

@@ -1,9 +1,10 @@
+import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
 from graph.testing import ScriptedModel
 from memory.language.text import count_tokens
 from nodes.summarize import summarize
-from nodes.window import window
+from nodes.window import tokens, window
 from settings import Limits
 
 
@@ -59,6 +60,32 @@ def test_chinese_is_not_undercounted():
     assert window(messages, Limits(window_tokens=1000)) == messages[-1:]
 
 
-def test_a_call_that_was_cancelled_gets_a_result():
-    messages = [HumanMessage("q"), parallel_calls(), HumanMessage("again")]
-    assert [m.type for m in window(messages, Limits())] == ["human", "ai", "tool", "tool", "human"]
+def test_a_turn_that_failed_after_its_tools_keeps_the_calls_but_not_the_results():
+    result = ToolMessage("What the provider refused", tool_call_id="x")
+    sent = window([HumanMessage("q"), parallel_calls(), result, HumanMessage("again")], Limits())
+    assert [m.type for m in sent] == ["human", "ai", "tool", "tool", "ai", "human"]
+    assert [m.text for m in sent[2:4]] == ["The call succeeded.", "The call was interrupted."]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [[], [AIMessage(" ")], [AIMessage("Well", response_metadata={"incomplete": "filtered"})]],
+)
+async def test_a_turn_with_no_usable_reply_is_neither_resent_nor_summarised(reply):
+    failed = [HumanMessage("unwanted " * 5000, id="failed"), *reply]
+    assert window([*thread(2), *failed, HumanMessage("now")], Limits())[:-1] == thread(2)
+
+    model = ScriptedModel("Summary.")
+    update = await summarize({"messages": [*failed, *thread(12)]}, model=model, limits=Limits())
+    assert update["messages"][0].id == "failed"
+    assert "unwanted" not in model.prompts[0][1].text
+
+
+def test_media_is_charged_and_reasoning_is_not():
+    assert tokens(AIMessage([{"type": "reasoning", "encrypted_content": "x" * 9000}])) < 10
+    assert tokens(HumanMessage([{"type": "image_url", "image_url": {"url": "data:,"}}])) > 800
+
+
+def test_two_replies_in_a_row_are_sent_as_one():
+    messages = [HumanMessage("q"), AIMessage("a"), AIMessage("b"), HumanMessage("now")]
+    assert [m.text for m in window(messages, Limits())] == ["q", "a\n\nb", "now"]
