@@ -1,24 +1,27 @@
 """The Python API: the compiled graph with its database. The CLI and the web server both use it."""
 
-import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass
-from typing import Any, Self, cast
+from contextlib import asynccontextmanager
+from typing import Any, Self
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
-from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
 
-from errors import BadInput, Erased
+from graph.afterwards import finish_later
 from graph.build import build
-from graph.inputs import Content, checked_content, checked_fields
+from graph.inputs import Content, checked_content, checked_fields, checked_flag, optional_id
 from graph.models import chat_model
+from graph.pauses import answers_by_id
 from graph.profile import Profile, load_profile
+from graph.resending import earlier_turn, rewind
+from graph.thread import OnToken, Thread
+from graph.turn import Turn
 from memory import (
     Clock,
+    Json,
     MemoryEngine,
     Playbooks,
     Report,
@@ -28,23 +31,9 @@ from memory import (
     checked_timezone,
     local_time,
 )
-from nodes.turn import reply_so_far
 from settings import Settings, load_settings
-from state.agent_state import AgentState
-from state.context import ThreadContext
 
-
-@dataclass(frozen=True)
-class Turn:
-    reply: str
-    thread_id: str
-    recalled: list[dict[str, Any]]
-    """The memories that were in the prompt, each with its `id`, `text`, `kind` and `why`."""
-    remembered: list[dict[str, Any]]
-    """What changed, each with its `action`, `id`, `text` and `why`."""
-    warnings: list[str]
-    fields: dict[str, Any]
-    """The profile's extra state, after the turn."""
+__all__ = ["Agent", "Turn", "open_agent"]
 
 
 class Agent:
@@ -87,52 +76,73 @@ class Agent:
         remember: bool = True,
         timezone: str | None = None,
         fields: Mapping[str, Any] | None = None,
-        on_token: Callable[[str], object] | None = None,
+        message_id: str | None = None,
+        replaces: str | None = None,
+        wait: bool = True,
+        on_token: OnToken | None = None,
+        on_done: Callable[[Turn], object] | None = None,
         callbacks: Sequence[BaseCallbackHandler] = (),
     ) -> Turn:
-        """Run one turn, in a new thread if none is named. Turns on one thread run in order."""
-        memory = self.memory(user_id, tenant=tenant, spaces=spaces)
-        thread = checked_id(uuid.uuid4().hex[:12] if thread_id is None else thread_id, "thread id")
-        if not isinstance(remember, bool):
-            raise BadInput("`remember` must be True or False.")
-        context = ThreadContext(
-            user_id,
-            checked_id(channel, "channel"),
-            remember,
-            checked_timezone(timezone),
-            memory.tenant,
-            list(spaces),
-            thread=thread,
+        """Run one turn, in a new thread if none is named. Turns on one thread run in order.
+
+        docs/langgraph.md explains `message_id`, `replaces`, `wait` and `on_done`.
+        """
+        thread_id = uuid.uuid4().hex[:12] if thread_id is None else thread_id
+        thread = self._thread(thread_id, user_id, tenant, spaces)
+        context = thread.context(
+            channel=checked_id(channel, "channel"),
+            remember=checked_flag(remember, "remember"),
+            timezone=checked_timezone(timezone),
+            wait=checked_flag(wait, "wait"),
         )
-        message_id = uuid.uuid4().hex
         given = checked_fields(self.profile, fields)
-        given["messages"] = [HumanMessage(checked_content(message), id=message_id)]
-        checkpoint_id = memory.threads.checkpoint_id(thread)
-        config: RunnableConfig = {
-            "configurable": {"thread_id": checkpoint_id},
-            "callbacks": list(callbacks),
-            "recursion_limit": 2 * self.settings.tool_rounds + 50,
-        }
-        state: dict[str, Any] = {}
-        async with memory.threads.in_order(thread):
-            with memory.queue.in_flight(message_id):
-                try:
-                    await self._run(given, config, context, state, on_token)
-                except Erased:  # the checkpoint is one that an erasure has yet to reach
-                    await self.engine.checkpointer.adelete_thread(checkpoint_id)
-                    state.clear()
-                    await self._run(given, config, context, state, on_token)
-                finally:
-                    if epoch := state.get("epoch"):
-                        await asyncio.shield(memory.threads.drop_if_removed(thread, epoch))
-        return Turn(
-            reply_so_far(cast(AgentState, state)),
-            thread,
-            state["recalled"],
-            state["remembered"],
-            list(dict.fromkeys(state["warnings"])),
-            {name: state[name] for name in self.profile.fields if name in state},
-        )
+        said = HumanMessage(checked_content(message), id=optional_id(message_id, "message id"))
+        replaces = optional_id(replaces, "id to replace")
+        async with thread.memory.threads.in_order(thread.id):
+            turn = None
+            if said.id and said.id != replaces:
+                turn = await earlier_turn(thread, said, self.profile.fields)
+            if turn is None:
+                if replaces:
+                    said.id = await rewind(thread, replaces, said) or said.id
+                said.id = said.id or uuid.uuid4().hex
+                with thread.memory.queue.in_flight(said.id):
+                    given["messages"] = [said]
+                    state = await thread.run(given, context, on_token, callbacks)
+                turn = Turn.of(state, thread.id, self.profile.fields)
+            elif on_token and turn.reply:
+                on_token(turn.reply)
+        if not wait:
+            finish_later(self.engine, thread, turn, on_done)
+        return turn
+
+    async def resume(
+        self,
+        value: Any,
+        *,
+        user_id: str,
+        thread_id: str,
+        tenant: str | None = None,
+        spaces: Sequence[str] = (),
+        on_token: OnToken | None = None,
+        callbacks: Sequence[BaseCallbackHandler] = (),
+    ) -> Turn:
+        """Answer a paused turn, and run it on. If several interrupts wait, map ids to answers."""
+        thread = self._thread(thread_id, user_id, tenant, spaces)
+        async with thread.memory.threads.in_order(thread.id):
+            answers = answers_by_id(await thread.interrupts(), value)
+            entries = await thread.memory.threads.transcript(thread.id)
+            said = next(entry for entry in reversed(entries) if entry["role"] == "user")
+            context = thread.context(channel=said["channel"], remember=not said["private"])
+            with thread.memory.queue.in_flight(said["id"]):
+                state = await thread.run(Command(resume=answers), context, on_token, callbacks)
+        return Turn.of(state, thread.id, self.profile.fields)
+
+    async def interrupts(
+        self, *, user_id: str, thread_id: str, tenant: str | None = None
+    ) -> list[Json]:
+        """What a thread is paused on, as in `Turn.interrupts`."""
+        return await self._thread(thread_id, user_id, tenant, ()).interrupts()
 
     def memory(
         self, user_id: str, *, tenant: str | None = None, spaces: Sequence[str] = ()
@@ -154,32 +164,9 @@ class Agent:
         """Finish pending work, age memories and prune checkpoints, for all users."""
         return await self.engine.tidy(dry_run=dry_run)
 
-    async def _run(
-        self,
-        given: dict[str, Any],
-        config: RunnableConfig,
-        context: ThreadContext,
-        state: dict[str, Any],
-        on_token: Callable[[str], object] | None,
-    ) -> None:
-        # One checkpoint a turn is enough, since log_turn has already made the message safe.
-        events: Any = self.graph.astream(
-            given,
-            config,
-            context=context,
-            stream_mode=["values", "messages"] if on_token else ["values"],
-            durability="exit",
-        )
-        speaking = None
-        async with aclosing(events):
-            async for mode, data in events:
-                if mode == "values":
-                    state.update(data)
-                    continue
-                chunk, node, step = data[0], data[1]["langgraph_node"], data[1]["langgraph_step"]
-                if on_token and node == "respond" and chunk.text:
-                    on_token(("" if speaking in {None, step} else "\n\n") + chunk.text)
-                    speaking = step
+    def _thread(self, id_: str, user_id: str, tenant: str | None, spaces: Sequence[str]) -> Thread:
+        memory = self.memory(user_id, tenant=tenant, spaces=spaces)
+        return Thread(self.graph, memory, checked_id(id_, "thread id"), self.settings)
 
 
 @asynccontextmanager

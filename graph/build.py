@@ -56,9 +56,9 @@ def build(
     node(write_memory, engine=engine)
     node(summarize, model=engine.model, limits=limits)
 
-    graph.add_conditional_edges(START, begin, ["retrieve_memory", "log_turn"])
+    graph.add_conditional_edges(START, begin, ["log_turn"])
+    graph.add_edge("log_turn", "retrieve_memory")  # an edit retracts memories before the recall
     graph.add_edge("retrieve_memory", "respond")
-    graph.add_edge("log_turn", "respond")
     graph.add_conditional_edges("respond", after_respond, ["tools", "catch_up"])
     graph.add_edge("tools", "respond")
     graph.add_edge("catch_up", "should_remember")

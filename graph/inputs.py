@@ -8,7 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from errors import BadInput
 from graph.profile import Profile
-from memory import MAX_MESSAGE, checked, clean
+from memory import MAX_MESSAGE, checked, checked_id, clean
+from nodes.content import check_size
 
 Content = str | list[str | dict[str, Any]]
 """Text, or a list of content blocks such as {"type": "text", "text": "…"}."""
@@ -20,7 +21,7 @@ def checked_content(message: Content) -> Content:
     if not isinstance(message, list) or not all(isinstance(b, str | dict) for b in message):
         raise BadInput("The message must be text, or a list of content blocks.")
     blocks = _cleaned([{"type": "text", "text": b} if isinstance(b, str) else b for b in message])
-    checked(HumanMessage(blocks).text, "message", MAX_MESSAGE)
+    check_size(HumanMessage(blocks))
     return list(blocks)
 
 
@@ -36,6 +37,16 @@ def checked_fields(profile: Profile, fields: Mapping[str, Any] | None) -> dict[s
     except ValidationError as error:
         fault = error.errors()[0]
         raise BadInput(f"Bad state field {fault['loc'][0]!r}: {fault['msg']}.") from None
+
+
+def checked_flag(value: bool, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise BadInput(f"`{name}` must be True or False.")
+    return value
+
+
+def optional_id(value: str | None, what: str) -> str | None:
+    return None if value is None else checked_id(value, what)
 
 
 def _cleaned(value: Any) -> Any:

@@ -26,6 +26,7 @@ from .proposals import Forget, Proposal, Proposals
 from .recall.hit import Hit
 from .recall.prompt_block import Recall, as_data, shown
 from .record import Memory, Metadata
+from .storage.branches import Branches
 from .storage.pending import PendingMessage
 from .storage.scope import checked_spaces, label_of
 from .storage.threads import Threads

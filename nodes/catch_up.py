@@ -4,7 +4,7 @@ from langgraph.runtime import Runtime
 
 from errors import describe
 from memory import MemoryEngine
-from nodes.log_turn import log_turn
+from nodes.log_turn import log_messages
 from nodes.turn import current_message, user_memory
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve
@@ -15,13 +15,16 @@ _MOST_MESSAGES = 10  # each costs a model call; the rest wait for later turns, o
 async def catch_up(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
     if not resolve(runtime).remember:
         return {}
-    epoch = state.get("epoch") or (await log_turn(state, runtime, engine=engine))["epoch"]
+    epoch = state.get("epoch") or await log_messages(state, runtime, engine)
     if not epoch:
         return {"warnings": ["This message could not be queued: the store cannot be written."]}
+    if not resolve(runtime).wait:  # the caller drains the queue in the background
+        return {"epoch": epoch}
     memory = user_memory({**state, "epoch": epoch}, runtime, engine)
     this = current_message(state, runtime, engine)
+    most = _MOST_MESSAGES + len(state.get("input_ids", [])[:-1])  # and all of this input's others
     try:
-        earlier = await memory.queue.catch_up(but=this.id, most=_MOST_MESSAGES)
+        earlier = await memory.queue.catch_up(but=this.id, most=most)
     except Exception as error:
         return {"epoch": epoch, "warnings": [f"The queue could not be read. {describe(error)}"]}
     return {"epoch": epoch, "remembered": earlier.changes, "warnings": earlier.warnings}

@@ -1,6 +1,7 @@
 """Stream the reply, and add it to the transcript."""
 
 import re
+import uuid
 from collections.abc import Sequence
 
 from langchain_core.language_models import BaseChatModel
@@ -10,8 +11,9 @@ from langgraph.runtime import Runtime
 
 from errors import Erased, describe, model_failure
 from memory import CJK, MemoryEngine, clean
+from nodes.log_turn import log_branch
 from nodes.prompt import prompt_for
-from nodes.turn import reply_so_far, user_memory, users_time
+from nodes.turn import check_owner, instructions, reply_so_far, user_memory, users_time
 from nodes.window import tool_calls, turns
 from settings import Limits
 from state.agent_state import AgentState, Update
@@ -29,15 +31,20 @@ async def respond(
     tools: Sequence[BaseTool] = (),
     fields: Sequence[str] = (),
 ) -> Update:
+    check_owner(state, runtime)
     if model is None:
         reply = _quote(state)
     else:
         now = users_time(state, engine)
+        persona = "\n\n".join([persona, *instructions(state, runtime)]).strip()
         prompt = prompt_for(state, persona=persona, fields=fields, now=now, limits=limits)
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
         reply = await _ask(model, prompt, tools if rounds < limits.tool_rounds else ())
-    warnings = [] if tool_calls(reply) else await _log(state, runtime, engine, reply)
-    return {"messages": [reply], "warnings": warnings}
+    if tool_calls(reply):
+        return {"messages": [reply], "warnings": []}
+    reply.id = reply.id or uuid.uuid4().hex
+    warnings = await _log(state, runtime, engine, reply)
+    return {"messages": [reply], "last_logged": reply.id, "warnings": warnings}
 
 
 async def after_respond(state: AgentState) -> str:
@@ -72,15 +79,17 @@ async def _log(
 ) -> list[str]:
     if not state.get("epoch"):
         return ["The reply is missing from the transcript, which could not be written."]
-    context = resolve(runtime)
+    speaker = user_memory(state, runtime, engine)
+    private = not speaker.origin.remember
     recalled = [{"id": memory["id"], "why": memory["why"]} for memory in state.get("recalled", [])]
     text = "\n\n".join(filter(None, [reply_so_far(state), reply.text]))
     try:
-        await user_memory(state, runtime, engine).threads.log_reply(
-            context.thread,
-            {"text": text, "recalled": recalled, "private": not context.remember},
+        await log_branch(state, runtime, engine)
+        await speaker.threads.log_reply(
+            resolve(runtime).thread,
+            {"id": reply.id, "text": text, "recalled": recalled, "private": private},
             users_time(state, engine),
-            used=[memory["id"] for memory in recalled if context.remember],
+            used=[memory["id"] for memory in recalled if not private],
         )
     except Erased as error:
         return [str(error)]

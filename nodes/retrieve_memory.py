@@ -4,6 +4,7 @@ from langgraph.runtime import Runtime
 
 from errors import describe
 from memory import MemoryEngine
+from nodes.content import users_text
 from nodes.turn import user_memory
 from nodes.window import turns
 from state.agent_state import AgentState, Update, new_turn
@@ -14,10 +15,10 @@ async def retrieve_memory(
     state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine
 ) -> Update:
     *earlier, current = turns(state["messages"])
-    previous = earlier[-1][0].text if earlier else ""
+    previous = users_text(earlier[-1]) if earlier else ""
     memory, timezone = user_memory(state, runtime, engine), resolve(runtime).timezone
     try:
-        recall = await memory.recall(current[0].text, previous=previous, timezone=timezone)
+        recall = await memory.recall(users_text(current), previous=previous, timezone=timezone)
     except Exception as error:
         return new_turn([], [f"Nothing could be recalled. {describe(error)}"])
     return {**new_turn(recall.memories, recall.warnings), "timezone": recall.timezone}

@@ -11,8 +11,8 @@ from state.context import Context, resolve
 async def should_remember(
     state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine
 ) -> Update:
-    message = current_message(state, runtime, engine)
-    if not (resolve(runtime).remember and worth_a_call(message.text, asked=message.asked)):
+    message, context = current_message(state, runtime, engine), resolve(runtime)
+    if not (context.remember and context.wait and worth_a_call(message.text, asked=message.asked)):
         return {}
     queue = user_memory(state, runtime, engine).queue
     try:

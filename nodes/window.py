@@ -27,14 +27,21 @@ _ENDINGS = {
 
 
 def turns(messages: Sequence[AnyMessage]) -> list[Turn]:
-    """A turn is a user's message and all that follows it. Cuts are made only between turns."""
+    """A turn is what the user sent at once and all that follows. Cuts fall only between turns."""
     grouped: list[Turn] = []
     for message in messages:
-        if isinstance(message, HumanMessage):
+        joins = bool(grouped) and message.response_metadata.get("same_turn")
+        if isinstance(message, HumanMessage) and not joins:
             grouped.append([message])
-        elif grouped and isinstance(message, AIMessage | ToolMessage):
+        elif grouped and isinstance(message, HumanMessage | AIMessage | ToolMessage):
             grouped[-1].append(message)
     return grouped
+
+
+def in_same_turn(message: HumanMessage) -> HumanMessage:
+    """Marks a message that came in one input with the one before it."""
+    marked = {**message.response_metadata, "same_turn": True}
+    return message.model_copy(update={"response_metadata": marked})
 
 
 def window(messages: Sequence[AnyMessage], limits: Limits) -> list[AnyMessage]:

@@ -23,8 +23,14 @@ class AgentState(TurnInput, total=False):
     """A hash of the user who began the thread."""
     timezone: str
     """The user's, as given with this turn or remembered from an earlier one."""
+    last_logged: str
+    """The id of the last message that this branch of the thread gave to the transcript."""
+    private_ids: list[str]
+    """The messages that were sent with `remember` off."""
 
     # These belong to one turn: see `new_turn`.
+    input_ids: list[str]
+    """The user's messages that this turn answers."""
     epoch: str | None
     """Set once the message is in the transcript. An erasure makes it stale."""
     recalled: list[dict[str, Any]]

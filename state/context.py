@@ -30,6 +30,8 @@ class ThreadContext(Context):
     """Adds the thread's own name, for when the checkpointer knows it by a scoped id."""
 
     thread: str = ""
+    wait: bool = True
+    """If false, the graph leaves the memory write to its caller."""
 
 
 def resolve(runtime: Runtime[Context]) -> ThreadContext:
@@ -44,6 +46,14 @@ def resolve(runtime: Runtime[Context]) -> ThreadContext:
         raise BadInput("No user id was given. Pass context=Context(user_id=...).")
     thread = given.thread if isinstance(given, ThreadContext) else checkpoint_thread(runtime)
     return ThreadContext(**{**vars(given), "user_id": user_id, "thread": thread})
+
+
+def from_end_user(runtime: Runtime[Context]) -> bool:
+    """Whether a LangGraph server took the run from a signed-in user who is no operator."""
+    user = runtime.server_info and runtime.server_info.user
+    if not user or user.identity in {"", STUDIO_IDENTITY}:
+        return False
+    return "operator" not in getattr(user, "permissions", ())
 
 
 def checkpoint_thread(runtime: Runtime[Context]) -> str:

@@ -95,13 +95,18 @@ def _faded(memory: Memory, now: datetime, limits: MemoryLimits) -> bool:
 async def _prune(
     backend: Backend, store: UserStore, now: datetime, report: Report, dry_run: bool
 ) -> None:
-    """Keep only the latest checkpoint of each thread that has gone quiet."""
+    """Keep only the latest checkpoint of each thread that has gone quiet, and is not paused."""
     for thread in await thread_rows(store):
         if now - datetime.fromisoformat(thread["updated_at"]) < _QUIET:
             continue
         for id_ in thread["checkpoints"]:
             saved = backend.saver.alist({"configurable": {"thread_id": id_}}, limit=2)
-            if len([checkpoint async for checkpoint in saved]) > 1:
+            latest = [checkpoint async for checkpoint in saved]
+            writes = [
+                write for checkpoint in latest[:1] for write in checkpoint.pending_writes or ()
+            ]
+            paused = any(channel == "__interrupt__" for _, channel, _ in writes)
+            if len(latest) > 1 and not paused:
                 report.pruned_threads += 1
                 if not dry_run:
                     await backend.saver.aprune([id_])

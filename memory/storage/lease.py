@@ -19,6 +19,8 @@ from .user_store import Json, UserStore, key_of
 LEASE_SECONDS = 15.0
 """How long a killed replica blocks its threads. Replicas' clocks must agree to well within it."""
 
+_PROCESS = secrets.token_hex(8)
+
 log = logging.getLogger("recollect.memory")
 
 
@@ -34,12 +36,17 @@ async def in_order(store: UserStore, name: str) -> AsyncIterator[None]:
         yield
 
 
+async def leased_elsewhere(store: UserStore, thread_id: str) -> bool:
+    lease = await store.one("leases", key_of(thread_id))
+    return lease is not None and lease["until"] > time.time() and lease.get("process") != _PROCESS
+
+
 @asynccontextmanager
 async def thread_lease(store: UserStore, thread_id: str) -> AsyncIterator[None]:
     key, holder, finished = key_of(thread_id), secrets.token_hex(8), asyncio.Event()
 
     def fresh() -> Json:
-        return {"holder": holder, "until": time.time() + LEASE_SECONDS}
+        return {"holder": holder, "process": _PROCESS, "until": time.time() + LEASE_SECONDS}
 
     async def rewrite(row: Json | None) -> None:
         try:

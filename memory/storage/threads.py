@@ -17,7 +17,7 @@ from ..language.terms import terms
 from ..language.text import checked_id, clean, clip
 from ..record import FORMAT
 from ..system import in_zone
-from .lease import in_order, thread_lease
+from .lease import in_order, leased_elsewhere, thread_lease
 from .passages import remove_passages_of, withholding
 from .pending import PendingMessage
 from .usage import note_use
@@ -113,10 +113,16 @@ class Threads:
         *,
         used: Sequence[str],
         more: MoreWrites | None = None,
+        checkpoints: str = "",
     ) -> Head:
-        """Append the reply. The use of memories rides on this write, and so costs nothing more."""
+        """Append the reply. The use of memories rides on this write, and so costs nothing more.
+
+        Only with `checkpoints`, as for `log_message`, can a reply begin a thread.
+        """
         async with self._store.locked() as held:
             writes, thread = await _appended(held, thread_id, {"role": "assistant", **reply}, at)
+            if checkpoints:
+                thread["checkpoints"] = sorted({*thread["checkpoints"], checkpoints})
             if thread["checkpoints"]:  # or else it was deleted during the turn, and stays deleted
                 writes |= await more(held, thread) if more else {}
                 await held.write(writes | note_use(used, at))
@@ -133,6 +139,10 @@ class Threads:
     def lease(self, thread_id: str) -> AbstractAsyncContextManager[None]:
         """Hold the thread against every process, or raise Busy."""
         return thread_lease(self._store, thread_id)
+
+    async def leased_elsewhere(self, thread_id: str) -> bool:
+        """Whether another process is in the middle of a turn on the thread."""
+        return await leased_elsewhere(self._store, thread_id)
 
     async def drop_if_removed(self, thread_id: str, epoch: str) -> None:
         """A turn's checkpoint is saved last of all, so it can land after its thread has gone."""

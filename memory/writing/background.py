@@ -4,9 +4,11 @@ import asyncio
 import logging
 from collections.abc import Coroutine
 from contextvars import Context
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import describe
+
+T = TypeVar("T")
 
 log = logging.getLogger("recollect.memory")
 
@@ -15,11 +17,12 @@ class Background:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def start(self, work: Coroutine[Any, Any, object]) -> None:
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         # In a context of its own, so that its model calls are not streamed into the caller's run.
         task = asyncio.create_task(work, context=Context())
         self._tasks.add(task)
         task.add_done_callback(self._ended)
+        return task
 
     async def flush(self) -> None:
         """Wait for all that was started, and for whatever that starts."""

@@ -4,6 +4,7 @@ A message joins the queue in the write that logs it (storage/threads.py), and le
 that stores its memories (commit.py).
 """
 
+import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +17,7 @@ from ..errors import BadInput, Erased, NotFound, describe
 from ..language.text import clean
 from ..proposals import Proposals
 from ..storage.pending import PendingMessage
-from ..storage.user_store import Json, UserStore
+from ..storage.user_store import Json, UserStore, key_of
 from .extractor import Unreadable
 from .reconcile import Change
 from .writer import Writer
@@ -44,11 +45,12 @@ class WriteQueue:
     @contextmanager
     def in_flight(self, message_id: str) -> Iterator[None]:
         """Keep other turns in this process off a message while its own turn runs."""
-        self._writer.in_flight.add(message_id)
+        key = key_of(self._store.label, message_id)  # two users' clients may choose the same id
+        self._writer.in_flight.add(key)
         try:
             yield
         finally:
-            self._writer.in_flight.discard(message_id)
+            self._writer.in_flight.discard(key)
 
     async def propose(self, message: PendingMessage) -> Json | None:
         """Ask the extractor. Its answer is JSON, for a graph's state to carry to `write`.
@@ -75,16 +77,18 @@ class WriteQueue:
         waiting = [m for m in await self.pending() if not m.failed and m.id != but]
         return await self.finish(waiting[:most])
 
-    def finish_in_background(self) -> None:
+    def finish_in_background(self) -> asyncio.Task[Outcome]:
         """Drain the queue in order, and do not wait. `MemoryEngine.flush` waits."""
 
-        async def drain() -> None:
+        async def drain() -> Outcome:
             async with local_lock(f"drain {self._store.label}"):
                 store = await self._store.in_present_epoch()
-                for warning in (await WriteQueue(self._writer, store).catch_up()).warnings:
-                    log.warning("%s", warning)
+                outcome = await WriteQueue(self._writer, store).catch_up()
+            for warning in outcome.warnings:
+                log.warning("%s", warning)
+            return outcome
 
-        self._writer.background.start(drain())
+        return self._writer.background.start(drain())
 
     async def retry(self, id_: str | None = None) -> Outcome:
         """Try one queued message again now, or all of them, however often they have failed."""
@@ -98,7 +102,7 @@ class WriteQueue:
         """One by one, so that each sees what the one before it wrote."""
         writer, store, outcome = self._writer, self._store, Outcome()
         for message in messages:
-            if message.message in writer.in_flight:
+            if key_of(store.label, message.message) in writer.in_flight:
                 continue
             try:
                 proposals, shown = await writer.propose(store, message)

@@ -11,7 +11,8 @@ async def test_the_message_is_in_the_transcript_and_the_queue():
     messages = [HumanMessage("Hi"), AIMessage("Where do you live?"), HumanMessage("Lisbon.")]
     await log_turn({"messages": messages}, runtime_for("ana", engine.store), engine=engine)
     memory = engine.user("ana")
-    assert [entry["text"] for entry in await memory.threads.transcript("default")] == ["Lisbon."]
+    logged = await memory.threads.transcript("default")
+    assert [entry["text"] for entry in logged] == [message.text for message in messages]
     [queued] = await memory.queue.pending()
     assert (queued.text, queued.asked) == ("Lisbon.", "Where do you live?")
 

@@ -1,0 +1,113 @@
+"""The compiled graph on one of a user's threads. Callers hold the thread with `in_order`."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import is_invalid_resume
+from langgraph.graph.state import CompiledStateGraph
+
+from errors import BadInput, Erased
+from graph.pauses import as_json
+from memory import Json, UserMemory
+from settings import Limits
+from state.agent_state import Update
+from state.context import ThreadContext
+
+OnToken = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Thread:
+    graph: CompiledStateGraph[Any, Any, Any, Any]
+    memory: UserMemory
+    id: str
+    limits: Limits
+
+    @property
+    def config(self) -> RunnableConfig:
+        return {
+            "configurable": {"thread_id": self.memory.threads.checkpoint_id(self.id)},
+            "recursion_limit": 2 * self.limits.tool_rounds + 50,
+        }
+
+    def context(self, **options: Any) -> ThreadContext:
+        user, spaces = self.memory, list(self.memory.store.spaces)
+        return ThreadContext(
+            user.user_id, tenant=user.tenant, spaces=spaces, thread=self.id, **options
+        )
+
+    async def interrupts(self) -> list[Json]:
+        await self.memory.threads.transcript(self.id)  # raises if there is no such thread
+        return list((await self.state())["__interrupt__"])
+
+    async def state(self) -> Json:
+        """The saved state, with `__interrupt__` as a list of what it is paused on."""
+        saved = await self.graph.aget_state(self.config)
+        return {"messages": [], **saved.values, "__interrupt__": as_json(saved.interrupts)}
+
+    async def update(self, update: Update) -> None:
+        """Change the saved state, and leave nothing to run."""
+        await self.graph.aupdate_state(self.config, update, as_node="summarize")
+
+    async def run(
+        self,
+        given: Any,
+        context: ThreadContext,
+        on_token: OnToken | None,
+        callbacks: Sequence[BaseCallbackHandler],
+    ) -> Json:
+        """Run to the end, or to a pause. Returns the state, as `state` does."""
+        state: Json = {}
+        config: RunnableConfig = {**self.config, "callbacks": list(callbacks)}
+        try:
+            await self._stream(given, config, context, state, on_token)
+        except Erased:  # the checkpoint is one that an erasure has yet to reach
+            if not isinstance(given, dict):
+                raise
+            saver: Any = self.graph.checkpointer
+            await saver.adelete_thread(config["configurable"]["thread_id"])
+            state.clear()
+            await self._stream(given, config, context, state, on_token)
+        except Exception as error:
+            if is_invalid_resume(error):
+                raise BadInput("That answer does not fit the interrupt's schema.") from error
+            raise
+        finally:
+            if epoch := state.get("epoch"):
+                await asyncio.shield(self.memory.threads.drop_if_removed(self.id, epoch))
+        if state.pop("__interrupt__", None):
+            state["__interrupt__"] = (await self.state())["__interrupt__"]
+        return state
+
+    async def _stream(
+        self,
+        given: Any,
+        config: RunnableConfig,
+        context: ThreadContext,
+        state: Json,
+        on_token: OnToken | None,
+    ) -> None:
+        # One checkpoint a turn is enough, since log_turn has already made the message safe.
+        events: Any = self.graph.astream(
+            given,
+            config,
+            context=context,
+            stream_mode=["values", "messages"] if on_token else ["values"],
+            durability="exit",
+            interrupt_before=[] if context.wait else ["summarize"],
+        )
+        speaking = None
+        async with aclosing(events):
+            async for mode, data in events:
+                if mode == "values":
+                    state.update(data)
+                    continue
+                chunk, node, step = data[0], data[1]["langgraph_node"], data[1]["langgraph_step"]
+                if on_token and node == "respond" and chunk.text:
+                    on_token(("" if speaking in {None, step} else "\n\n") + chunk.text)
+                    speaking = step

@@ -1,0 +1,39 @@
+"""What one turn gives its caller."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, cast
+
+from nodes.content import users_messages
+from nodes.turn import reply_so_far
+from state.agent_state import AgentState
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: str
+    thread_id: str
+    recalled: list[dict[str, Any]]
+    """The memories that were in the prompt, each with its `id`, `text`, `kind` and `why`."""
+    remembered: list[dict[str, Any]]
+    """What changed, each with its `action`, `id`, `text` and `why`."""
+    warnings: list[str]
+    fields: dict[str, Any]
+    """The profile's extra state, after the turn."""
+    message_id: str = ""
+    """The id of the user's message, for `replaces`."""
+    interrupts: list[dict[str, Any]] = field(default_factory=list)
+    """If the turn is paused, what it waits for, each with its `id` and `value`."""
+
+    @classmethod
+    def of(cls, state: Mapping[str, Any], thread_id: str, fields: Iterable[str]) -> Self:
+        return cls(
+            reply_so_far(cast(AgentState, state)),
+            thread_id,
+            state.get("recalled", []),
+            state.get("remembered", []),
+            list(dict.fromkeys(state.get("warnings", []))),
+            {name: state[name] for name in fields if name in state},
+            message_id=users_messages(state["messages"])[-1].id or "",
+            interrupts=state.get("__interrupt__", []),
+        )
