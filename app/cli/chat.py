@@ -56,7 +56,7 @@ def chat(
         if opened.agent.model is None:
             note(_NO_MODEL, "yellow")
         memory = opened.agent.memory(user, tenant=tenant)
-        speaker = {"user_id": user, "tenant": tenant, "spaces": spaces or ()}
+        speaker: dict[str, Any] = {"user_id": user, "tenant": tenant, "spaces": spaces or ()}
         turn = partial(_turn, opened, given, channel=channel, remember=remember, **speaker)
         if message is not None:
             turn(message, thread)

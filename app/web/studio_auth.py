@@ -6,7 +6,7 @@ would skip `authenticate`.
 
 from typing import Any
 
-from langgraph_api.store import get_store
+from langgraph_api.store import get_store  # type: ignore[import-untyped]
 from langgraph_sdk import Auth
 from starlette.requests import HTTPConnection
 

@@ -9,6 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
+from fastapi.routing import iter_route_contexts
 
 from app.web.server import create_app
 from app.web.tokens import Tokens
@@ -48,6 +49,7 @@ ROUTES = {
     "PUT playbooks": (PLAYBOOK, 403, 403, 200),
     "DELETE playbooks/{playbook_id}": (None, 403, 403, 204),
 }
+PUBLIC = {"GET /", "GET /healthz", "GET /openapi.json"}
 
 
 def signed(key=SECRET, algorithm="HS256", headers=None, **claims):
@@ -70,16 +72,25 @@ async def filled(site, route):
     held = await memory.add("Had asthma in Zanzibar", review=True)
     await site.agent.chat("I sail to Zanzibar", user_id="ana", thread_id="t")
     chosen = {"restore": old, "approve": held, "reject": held}.get(route.split("/")[-1], new)
-    method, path = route.format(
-        name="acme",
-        thread_id="t",
-        memory_id=chosen.id,
-        failed_id=(await memory.queue.pending())[0].id,
-        playbook_id=(await site.agent.playbooks.load(PLAYBOOK))[0].id,
-    ).split()
+    ids = {
+        "name": "acme",
+        "thread_id": "t",
+        "memory_id": chosen.id,
+        "failed_id": (await memory.queue.pending())[0].id,
+        "playbook_id": (await site.agent.playbooks.load(PLAYBOOK))[0].id,
+    }
+    return lambda client, **options: client.request(**request_for(route, ids), **options)
+
+
+def request_for(route, ids, **params):
+    method, path = route.format(**ids).split()
     body = ROUTES[route][0]
-    sent = {"content" if isinstance(body, str) else "json": body, "params": {"user": "ana"}}
-    return lambda client, **options: client.request(method, path, **sent, **options)
+    return {
+        "method": method,
+        "url": f"http://localhost{path}" if path.startswith("/") else path,
+        "content" if isinstance(body, str) else "json": body,
+        "params": {"user": "ana", **params},
+    }
 
 
 async def everything(site, but="no one"):
@@ -88,9 +99,13 @@ async def everything(site, but="no one"):
 
 
 async def test_the_table_names_every_route(site):
-    paths = (await site.client().get("http://localhost/openapi.json")).json()["paths"]
-    served = {f"{m.upper()} {p.removeprefix('/api/')}" for p in paths for m in paths[p]}
-    assert served == {*ROUTES, "GET /healthz"}
+    served = {
+        f"{method} {route.path_format.removeprefix('/api/')}"
+        for route in iter_route_contexts(site.app.routes)
+        for method in route.methods or ()
+        if method != "HEAD"
+    }
+    assert served == {*ROUTES, *PUBLIC}
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -163,11 +178,32 @@ async def test_keys_from_a_jwks_url(tmp_path):
     with issuer:
         async with open_site(**given) as site:
             assert await status() == 200
+            assert await status(aud=None, client_id="recollect") == 200
+            assert await status(aud=None, client_id="x") == await status(aud=None) == 401
+            assert await status(aud="x", client_id="recollect") == 401
             assert await status(other) == await status(SECRET, "HS256") == 401
             assert await status(kid="2") == await status(aud="x") == await status(iss="x") == 401
         issuer.shutdown()
     async with open_site(**given) as site:
         assert await status() == 503
+
+
+async def test_the_issuers_clock_may_lead_but_an_expired_token_stays_expired(site):
+    now = time.time()
+    for claims, status in (
+        ({"nbf": now + 30}, 200),
+        ({"nbf": now + 90}, 401),
+        ({"exp": now - 2}, 401),
+    ):
+        assert (await site.client().get("me", headers=signed(**claims))).status_code == status
+
+
+def test_a_providers_keys_with_no_issuer_or_audience_get_a_warning(caplog):
+    keys = {"auth_jwks_url": "http://127.0.0.1/keys"}
+    Tokens(settings_with(**keys, auth_issuer="idp", auth_audience="recollect"))
+    assert caplog.text == ""
+    Tokens(settings_with(**keys))
+    assert "AUTH_ISSUER" in caplog.text and "AUTH_AUDIENCE" in caplog.text
 
 
 def test_a_weak_secret_and_a_reserved_user_are_refused():
