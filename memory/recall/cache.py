@@ -60,7 +60,7 @@ class IndexCache:
         else:  # passages are in no shared cache
             snapshot = await _loaded(store, head, section)
         # Playbooks and passages are in no outside index.
-        hold = self._hold_vectors or store.is_team or section == PASSAGES
+        hold = self._hold_vectors or store.is_shared or section == PASSAGES
         index = await asyncio.to_thread(Index, snapshot.entries, self._embedder, hold_vectors=hold)
         self._keep(key, _Cached(index, head.epoch, head.seq, snapshot.loaded))
         return index
