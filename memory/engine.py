@@ -1,5 +1,6 @@
 """The engine: the database, caches and extractor that all users' memories share."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from copy import copy
@@ -173,7 +174,8 @@ class MemoryEngine:
 
     async def ping(self) -> None:
         """Raises if the database does not answer."""
-        await UserStore(self.store, Scope()).head()
+        # The read outlives a caller that gives up, so that a silent connection is found and closed.
+        await asyncio.shield(UserStore(self.store, Scope()).head())
 
     async def warm_up(self) -> None:
         """Load the embedder now, so that the first message does not wait for it."""

@@ -1,12 +1,12 @@
 """A named lock: the one thing that memory needs of a backend beyond LangGraph's store."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Protocol, runtime_checkable
 from weakref import WeakValueDictionary
 
-from langgraph.store.base import BaseStore
+from langgraph.store.base import BaseStore, GetOp
 
 LOCK_SECONDS = 60
 """How long to wait for a lock, and how long a frozen holder may keep it."""
@@ -18,10 +18,13 @@ _locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary
 class SharedStore(Protocol):
     """A store that several processes can open."""
 
-    def exclusive(self, name: str) -> AbstractAsyncContextManager[BaseStore]:
+    def exclusive(
+        self, name: str, ahead: Sequence[GetOp] = ()
+    ) -> AbstractAsyncContextManager[BaseStore]:
         """Hold `name` against other processes, and yield the store to use meanwhile.
 
-        The lock must be free as soon as its holder is killed.
+        The lock must be free as soon as its holder is killed. `ahead` names rows that will
+        be read first, which a store may fetch in the round trip that takes the lock.
         """
 
 
@@ -31,11 +34,13 @@ def local_lock(name: str) -> asyncio.Lock:
 
 
 @asynccontextmanager
-async def locked(store: BaseStore, name: str) -> AsyncIterator[BaseStore]:
+async def locked(
+    store: BaseStore, name: str, ahead: Sequence[GetOp] = ()
+) -> AsyncIterator[BaseStore]:
     """Tasks queue here first, so a process has at most one waiter in the database per name."""
     async with local_lock(name):
         if isinstance(store, SharedStore):
-            async with store.exclusive(name) as held:
+            async with store.exclusive(name, ahead) as held:
                 yield held
         else:
             yield store

@@ -9,7 +9,7 @@ from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontex
 from typing import Any
 from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
 
-from langgraph.store.base import BaseStore, ListNamespacesOp, MatchCondition, PutOp, SearchOp
+from langgraph.store.base import BaseStore, GetOp, ListNamespacesOp, MatchCondition, PutOp, SearchOp
 
 from ..errors import BadInput, Unavailable, describe, needs_extra
 from ..options import MemorySettings
@@ -73,7 +73,7 @@ class _Pool:
 
 class _Store(AIOMySQLStore):
     @asynccontextmanager
-    async def exclusive(self, name: str) -> AsyncIterator[BaseStore]:
+    async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
         """The writes use the lock's own connection, so a holder that has lost it cannot write."""
         async with self.conn.acquire() as connection, _named_lock(connection, name):
             yield _Store(connection)

@@ -7,7 +7,7 @@ import asyncio
 import re
 import secrets
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any
@@ -79,7 +79,7 @@ class _Store(AsyncBatchedBaseStore):
         self._lock, self._holder = lock, holder
 
     @asynccontextmanager
-    async def exclusive(self, name: str) -> AsyncIterator[BaseStore]:
+    async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
         lock, deadline = _LOCKS + name, time.monotonic() + LOCK_SECONDS
         async with _subscribed(self.holders) as holder:
             while not await self._client.eval(_TAKE, 1, lock, holder, LOCK_SECONDS):

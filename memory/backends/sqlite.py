@@ -10,7 +10,7 @@ from pathlib import Path
 import aiosqlite
 from filelock import AsyncFileLock
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.store.base import BaseStore, Op, Result
+from langgraph.store.base import BaseStore, GetOp, Op, Result
 from langgraph.store.sqlite.aio import AsyncSqliteStore
 
 from ..errors import BadInput, Unavailable
@@ -25,7 +25,7 @@ class _Store(AsyncSqliteStore):
     locks: Path
 
     @asynccontextmanager
-    async def exclusive(self, name: str) -> AsyncIterator[BaseStore]:
+    async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
         # Names share 64 files, so that the folder neither grows nor records who was here.
         async with _file_lock(self.locks / f"{zlib.crc32(name.encode()) % 64}.lock"):
             yield self

@@ -11,10 +11,9 @@ from typing import Any
 
 import msgspec
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow
 
-from ..backends.postgres import Pool, open_pool
+from ..backends.postgres_pool import Pool, conninfo_of, retrying
 from ..errors import BadInput
 from ..options import MemorySettings
 from .protocol import Row, VectorIndex
@@ -73,13 +72,20 @@ class _Pgvector:
             if not self._pool:
                 # A direct connection says why it failed, where a pool would only time out.
                 async with await psycopg.AsyncConnection.connect(self._url) as first:
-                    await first.execute(_SET_UP)
-                self._pool = open_pool(self._url, self._size)
+                    table = await first.execute("SELECT to_regclass('recollect_vectors')")
+                    if await table.fetchone() == (None,):  # the role may not be allowed to create
+                        await first.execute(_SET_UP)
+                self._pool = Pool(self._url, self._size)
                 await self._pool.open()
-        try:
-            async with self._pool.connection() as connection:
+            pool = self._pool
+
+        async def run() -> list[DictRow]:
+            async with pool.connection() as connection:
                 cursor = await connection.execute(query, values)
                 return await cursor.fetchall() if cursor.description else []
+
+        try:
+            return await retrying(run)
         except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedObject):
             await self.close()  # someone dropped the table: make it again
             return await self._run(query, *values)
@@ -96,10 +102,4 @@ def open_index(where: str, settings: MemorySettings) -> VectorIndex:
         raise BadInput(
             "Bad setting VECTOR_INDEX: use pgvector:postgresql://…, or a Postgres DATABASE_URL."
         )
-    try:
-        readable = "@" not in str(conninfo_to_dict(url).get("host"))
-    except psycopg.Error:  # its message would quote the password
-        readable = False
-    if not readable:
-        raise BadInput("Bad setting VECTOR_INDEX: percent-encode the URL's special characters.")
-    return _Pgvector(url, settings.pool_size)
+    return _Pgvector(conninfo_of(url, "VECTOR_INDEX"), settings.pool_size)

@@ -157,7 +157,7 @@ class UserStore:
     @asynccontextmanager
     async def locked(self, epoch: str | None = None) -> AsyncIterator["LockedUserStore"]:
         """Take the user's lock. Never hold it across a model call."""
-        async with locked(self.base, self.label) as base:
+        async with locked(self.base, self.label, [GetOp(_HEADS, self.label, False)]) as base:
             held = LockedUserStore(base, self.scope)
             await held.begin(epoch or self.epoch)
             yield held
@@ -187,14 +187,16 @@ class LockedUserStore(UserStore):
     async def write(self, writes: Writes) -> None:
         """All or nothing, even without transactions.
 
-        A store runs a batch's puts as one statement, but its deletes as others. So a row is first
-        emptied, in the same statement as the rest of the change, and deleted afterwards.
+        Most stores run a batch's puts as one statement, but its deletes as others. There a row is
+        first emptied, in the same statement as the rest of the change, and deleted afterwards.
         """
         head = self.current.after(writes)
         puts = [PutOp(self._namespace(s), key, value or {}) for (s, key), value in writes.items()]
         deletes = [op._replace(value=None) for op in puts if not op.value]
         if puts and head != self._stored:
             puts.append(PutOp(_HEADS, self.label, msgspec.json.decode(msgspec.json.encode(head))))
+        if getattr(self.base, "atomic_deletes", False):
+            puts, deletes = [*deletes, *(op for op in puts if op.value)], []
         for batch in filter(None, (puts, deletes)):
             await self.base.abatch(batch)
             self.current = self._stored = head
@@ -230,7 +232,9 @@ async def erasures(store: BaseStore) -> dict[str, Json]:
 
 
 async def note_erasure(store: BaseStore, label: str, note: Mapping[str, Any] | None) -> None:
-    await store.abatch([PutOp(_ERASED, label, {"format": FORMAT, **note} if note else None)])
+    delete = PutOp(_ERASED, label, None)  # a full Redis takes only a batch that deletes something
+    put = delete._replace(value={"format": FORMAT, **note} if note else None)
+    await store.abatch([delete, put])
 
 
 async def _everything(store: BaseStore, namespace: tuple[str, ...]) -> list[Item]:

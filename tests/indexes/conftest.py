@@ -15,7 +15,7 @@ import pytest
 from memory.indexes import mirror
 from tests.databases import fresh, needed
 from tests.indexes.rig import clean_up, open_rig
-from tests.indexes.wire import Wire
+from tests.wire import Wire
 
 os.environ["PYTHON_DOTENV_DISABLED"] = "1"  # or importing pymilvus loads the checkout's .env
 

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 class Wire:
     def __init__(self, url):
         self.far, self._far, self._relays = url, urlsplit(url), set()
-        self.state, self.sent = "up", b""
+        self.state, self.sent, self._silenced = "up", b"", set()
+        self._open = set()
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._relay, "127.0.0.1", 0)
@@ -29,6 +30,10 @@ class Wire:
                 relay.cancel()
             await asyncio.gather(*self._relays)
 
+    def silence(self):
+        """The open connections carry nothing more, and new ones work, as after a failover."""
+        self._silenced |= self._open
+
     async def _relay(self, reader, writer):
         self._relays.add(asyncio.current_task())
         writers = [writer]
@@ -41,8 +46,9 @@ class Wire:
             end.close()
 
     async def _copy(self, reader, writer, outbound=False):
+        self._open.add(reader)
         while data := await reader.read(2**16):
             self.sent += data if outbound else b""
-            if self.state == "up":
+            if self.state == "up" and reader not in self._silenced:
                 writer.write(data)
         writer.close()
