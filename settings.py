@@ -1,6 +1,6 @@
 """The template's settings, added to the engine's in memory/options.py. See docs/settings.md."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import AliasChoices, Field, Json, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -15,6 +15,8 @@ class Limits(MemoryLimits):
     summary_every: PositiveInt = 4
     summary_tokens: PositiveInt = 400
 
+    model_thinks_first: bool = False
+
     tool_rounds: PositiveInt = 6
     tool_timeout: PositiveFloat = 30
     tool_result_tokens: PositiveInt = 1500
@@ -25,6 +27,7 @@ class Settings(MemorySettings, Limits):
 
     model: str | None = Field(None, validation_alias=AliasChoices("model", "model_name"))
     memory_model: str | None = None
+    model_api: Literal["chat", "responses"] | None = None
     model_retries: NonNegativeInt = 2
     model_extra_body: Json[dict[str, Any]] | None = None
     profile: str | None = None

@@ -2,10 +2,13 @@
 
 from collections.abc import AsyncIterator
 
-from errors import describe, model_failure
+from langchain_core.messages import HumanMessage
+
+from errors import Unavailable, describe
 from graph.models import chat_model
 from graph.profile import load_profile
 from memory import check_database, check_embedder, check_extractor, check_indexes
+from nodes.reply import WARNINGS, ask, incomplete
 from settings import Settings
 
 
@@ -36,12 +39,12 @@ async def _model(settings: Settings) -> str:
     if not model:
         return "none is set. For a real chat, set MODEL and OPENAI_API_KEY (and OPENAI_BASE_URL)."
     tools = load_profile(settings.profile).tools
-    try:
-        await (model.bind_tools(tools) if tools else model).ainvoke("Reply with one word: OK")
-    except Exception as error:
-        raise model_failure(error) from error
+    reply = await ask(model, [HumanMessage("Reply with one word: OK")], tools, settings)
+    if why := incomplete(reply):
+        raise Unavailable(WARNINGS[why])
     return f"{settings.model} answers"
 
 
 async def _structured_output(settings: Settings) -> str:
-    return await check_extractor(chat_model(settings.memory_model or settings.model, settings))
+    model = chat_model(settings.memory_model or settings.model, settings)
+    return await check_extractor(model, settings.model_timeout)

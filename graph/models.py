@@ -1,28 +1,100 @@
-"""Chat models: any OpenAI-compatible server. To use another client, change this file."""
+"""Make the chat model that a name stands for. To use another client, change this file."""
 
+import os
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values
 from langchain_core.language_models import BaseChatModel
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
 
-from errors import BadInput
+from errors import BadInput, conceal, describe
 from settings import Settings
+
+# Families whose chat template may write <think> itself. A wrong guess only holds back one reply.
+_MAY_THINK_FIRST = re.compile(r"(?i)\br1\b|qwq|qwen-?3|think|minimax|glm|nemotron")
+_EXTRAS = {"anthropic": "anthropic", "google_genai": "google-genai"}
 
 
 def chat_model(name: str | None, settings: Settings) -> BaseChatModel | None:
+    """With OPENAI_BASE_URL set, the name is that server's own, even if it holds a colon."""
     if not name:
         return None
-    if not (settings.openai_api_key or settings.openai_base_url):
+    provider, _, rest = name.partition(":")
+    if settings.openai_base_url or not rest or provider == "ft":  # ft: is an OpenAI fine-tune
+        return _openai(name, settings)
+    if provider == "openai":
+        return _openai(rest, settings)
+    _export_dotenv()
+    if provider == "deepseek":  # its own package does not send the model's reasoning back
+        if not (key := os.environ.get("DEEPSEEK_API_KEY")):
+            raise BadInput(f"The model is {name}, so set DEEPSEEK_API_KEY too.")
+        url = os.environ.get("DEEPSEEK_API_BASE") or "https://api.deepseek.com"
+        own = {"openai_base_url": url, "openai_api_key": SecretStr(key), "model_api": "chat"}
+        return _openai(rest, settings.model_copy(update=own))
+    return _from_package(provider, rest, settings)
+
+
+def _openai(name: str, settings: Settings) -> BaseChatModel:
+    url = settings.openai_base_url
+    if not (settings.openai_api_key or url):
         raise BadInput(
             "MODEL is set, so set OPENAI_API_KEY too, or OPENAI_BASE_URL for a local server."
         )
     from langchain_openai import ChatOpenAI  # slow to import, and not needed with no model
 
-    return ChatOpenAI(
-        model=name,
-        base_url=settings.openai_base_url,
-        api_key=settings.openai_api_key or SecretStr("unused"),
-        timeout=settings.model_timeout,
-        max_retries=settings.model_retries,
-        extra_body=settings.model_extra_body,
-        stream_usage=True,
-        use_responses_api=False,  # Chat Completions is what compatible servers speak
-    )
+    from graph.compatible import CompatibleChat
+
+    options: dict[str, Any] = {
+        "model": name,
+        "base_url": url,
+        "api_key": settings.openai_api_key or SecretStr("unused"),
+        "timeout": settings.model_timeout,
+        "stream_chunk_timeout": settings.model_timeout,
+        "max_retries": settings.model_retries,
+        "extra_body": settings.model_extra_body,
+        "stream_usage": True,
+    }
+    # The two APIs spell their options differently, and an extra body is taken to be for the older.
+    openai_itself = not url or urlsplit(url).hostname == "api.openai.com"
+    usual = "responses" if openai_itself and not settings.model_extra_body else "chat"
+    if (settings.model_api or usual) == "responses":
+        return ChatOpenAI(**options, use_responses_api=True, store=False)
+    guess = {"thinks_first": bool(_MAY_THINK_FIRST.search(name))}
+    return CompatibleChat(**options, use_responses_api=False, metadata=guess)
+
+
+def _from_package(provider: str, name: str, settings: Settings) -> BaseChatModel:
+    from langchain.chat_models import init_chat_model
+
+    options: dict[str, Any] = {
+        "timeout": settings.model_timeout,
+        "max_retries": settings.model_retries,
+        **(settings.model_extra_body or {}),
+    }
+    try:
+        model: BaseChatModel = init_chat_model(name, model_provider=provider, **options)
+    except ImportError as error:
+        extra = _EXTRAS.get(provider)
+        cure = f" In the checkout, run `uv sync --extra {extra}`." if extra else ""
+        raise BadInput(f"The provider {provider} is not installed. {error}.{cure}") from None
+    except ValidationError as error:  # its own text quotes the values, keys and all
+        faults = " ".join("; ".join(fault["msg"] for fault in error.errors()).split())
+        raise BadInput(f"The provider {provider} cannot be set up. {faults}") from None
+    except Exception as error:
+        raise BadInput(
+            f"{provider} cannot be used as a provider. If {provider}:{name} is a model on your "
+            f"own server, set OPENAI_BASE_URL. {describe(error)}"
+        ) from None
+    return model
+
+
+def _export_dotenv() -> None:
+    """A provider's package reads its key from the environment, and knows nothing of `.env`."""
+    for name, value in dotenv_values(".env", encoding="utf-8-sig").items():
+        if value and name.lower() not in Settings.model_fields and not os.environ.get(name):
+            os.environ[name] = value
+    for name, value in os.environ.items():
+        if name.endswith(("_KEY", "_TOKEN")):
+            conceal(value)

@@ -33,7 +33,9 @@ async def earlier_turn(thread: Thread, message: HumanMessage, fields: Iterable[s
     if entries[1]["role"] == "user":
         raise BadInput("That message got no reply, and others followed it. Give it a new id.")
     kept = {name: state[name] for name in fields if name in state}
-    return Turn(entries[1]["text"], thread.id, [], [], [], kept, message_id=entries[0]["id"])
+    said, reply = entries[:2]
+    why = reply.get("incomplete")
+    return Turn(reply["text"], thread.id, [], [], [], kept, message_id=said["id"], incomplete=why)
 
 
 async def rewind(thread: Thread, replaces: str, message: HumanMessage) -> str | None:

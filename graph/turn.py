@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 from nodes.content import users_messages
+from nodes.reply import incomplete
 from nodes.turn import reply_so_far
 from state.agent_state import AgentState
 
@@ -24,6 +25,8 @@ class Turn:
     """The id of the user's message, for `replaces`."""
     interrupts: list[dict[str, Any]] = field(default_factory=list)
     """If the turn is paused, what it waits for, each with its `id` and `value`."""
+    incomplete: str | None = None
+    """If the reply is not whole, why: "cut", "filtered", "refused" or "empty"."""
 
     @classmethod
     def of(cls, state: Mapping[str, Any], thread_id: str, fields: Iterable[str]) -> Self:
@@ -36,4 +39,5 @@ class Turn:
             {name: state[name] for name in fields if name in state},
             message_id=users_messages(state["messages"])[-1].id or "",
             interrupts=state.get("__interrupt__", []),
+            incomplete=incomplete(state["messages"][-1]),
         )

@@ -21,6 +21,7 @@ from .language.text import (
     fold,
     words,
 )
+from .language.thinking import ThinkingFilter, without_thinking
 from .options import HttpUrl, Key, MemoryLimits, MemorySettings
 from .proposals import Forget, Proposal, Proposals
 from .recall.hit import Hit
@@ -34,5 +35,6 @@ from .storage.user_store import ROOT, Json
 from .system import Clock, checked_timezone, in_zone, local_time
 from .user import UserMemory
 from .writing.gate import worth_a_call
+from .writing.model_call import call_model, stopped_early
 from .writing.origin import Origin
 from .writing.queue import Outcome

@@ -1,10 +1,16 @@
 """Errors that a person can act on. Each message is one line that names the cause."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|\bsk-[\w*-]{4,}|(?<=password=)\S+|(?<=Bearer )\S+")
+# The codes of Azure and Kimi, Qwen, DeepSeek, GLM and OpenAI.
+_MODERATION = re.compile(
+    r"(?i)content_?filter|data_?inspection_?failed|content exists risk|'code': '?1301\b"
+    r"|content_policy_violation"
+)
 _concealed: set[str] = set()
 
 
@@ -26,6 +32,18 @@ class NotAllowed(RecollectError):
 
 class Unavailable(RecollectError):
     """A model, database or index did not do its job."""
+
+
+class Rejected(Unavailable):
+    """A model server would not take a request as it was made."""
+
+
+class Moderated(Unavailable):
+    """A provider's content filter refused a request, and would refuse it again."""
+
+
+class CutOff(Unavailable):
+    """A model's structured reply reached its length limit."""
 
 
 class Erased(RecollectError):
@@ -52,20 +70,53 @@ def conceal(secret: str) -> None:
         _concealed.add(secret)
 
 
-def model_failure(error: Exception) -> Unavailable:
-    """Say why a model call failed, and which setting mends it."""
+def model_failure(error: Exception, sent: Iterable[str] = ()) -> Unavailable:
+    """Say why a model call failed, and which setting mends it, quoting nothing that was `sent`."""
     status, name = getattr(error, "status_code", None), type(error).__name__
-    if status in {401, 403}:
-        return Unavailable(f"The model server refused the key ({status}). Check OPENAI_API_KEY.")
-    if status == 404:
-        return Unavailable("The model server has no such model. Check MODEL and OPENAI_BASE_URL.")
-    if status == 429:
-        return Unavailable("The model server is rate limiting, or the quota is spent (429).")
+    reason = _unquoted(_reason(error), sent)
     if "Timeout" in name:
         return Unavailable("The model did not answer in time. Try again, or raise MODEL_TIMEOUT.")
     if "Connect" in name:
         return Unavailable("The model server cannot be reached. Check OPENAI_BASE_URL.")
-    return Unavailable(f"The model call failed: {describe(error)}")
+    if name == "LengthFinishReasonError":
+        return CutOff("The model's reply was cut off.")
+    if status in {401, 403} or "Authentication" in name:
+        cure = "Check OPENAI_API_KEY, or the provider's own key."
+        return Unavailable(f"The model server refused the key. {cure} {reason}")
+    if status == 404 or "NotFound" in name:
+        cure = "Check MODEL and OPENAI_BASE_URL."
+        return Unavailable(f"The model server has no such model. {cure} {reason}")
+    if status == 429 or "RateLimit" in name:
+        return Unavailable(f"The model server is rate limiting, or the quota is spent. {reason}")
+    if _MODERATION.search(f"{name} {error} {getattr(error, 'body', '')}"):
+        return Moderated(f"The provider's content filter refused the request. {reason}")
+    rejected = status in {400, 422, 501} or "InvalidRequest" in name
+    return (Rejected if rejected else Unavailable)(f"The model call failed: {reason}")
+
+
+def _reason(error: Exception) -> str:
+    """The provider's own message, without the rest of its answer, which may repeat the request."""
+    said = getattr(error, "body", None)
+    if isinstance(said, dict) and isinstance(said.get("error"), dict):
+        said = said["error"]
+    if not (isinstance(said, dict) and said.get("message")):
+        return describe(error)
+    codes = filter(None, [getattr(error, "status_code", None), said.get("code")])
+    return describe(Unavailable(f"{said['message']} ({', '.join(map(str, codes))})"))[:400]
+
+
+def _unquoted(reason: str, sent: Iterable[str]) -> str:
+    """Hide each run of 16 bytes that is also in a text sent, and the whole of a shorter text."""
+    raw, hidden = reason.encode(errors="replace"), set[int]()
+    for text in sent:
+        line = " ".join(text.split())
+        for form in {line.encode(errors="replace"), json.dumps(line)[1:-1].encode()}:
+            size = min(16, len(form))
+            for start in range(len(raw) - size + 1 if size > 3 else 0):
+                if raw[start : start + size] in form:
+                    hidden.update(range(start, start + size))
+    kept = bytes(0 if at in hidden else byte for at, byte in enumerate(raw))
+    return re.sub("\0+", "[…]", kept.decode(errors="ignore"))
 
 
 @contextmanager

@@ -45,6 +45,7 @@ class MemoryLimits(BaseModel):
 
     review: Literal["none", "doubtful", "all"] = "doubtful"
     sensitive_topics: str = ""
+    model_timeout: PositiveFloat = 60
     write_attempts: PositiveInt = 3
     max_memories: PositiveInt = 50_000
 
@@ -72,7 +73,6 @@ class MemorySettings(BaseSettings, MemoryLimits):
         None, validation_alias=AliasChoices("openai_base_url", "openai_api_base")
     )
     openai_api_key: Key | None = None
-    model_timeout: PositiveFloat = 60
 
     embeddings: str = "local"
     embeddings_base_url: HttpUrl | None = None

@@ -5,14 +5,15 @@ import uuid
 from collections.abc import Sequence
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 
-from errors import Erased, describe, model_failure
-from memory import CJK, MemoryEngine, clean
+from errors import Erased, describe
+from memory import CJK, MemoryEngine
 from nodes.log_turn import log_branch
 from nodes.prompt import prompt_for
+from nodes.reply import WARNINGS, ask, incomplete
 from nodes.turn import check_owner, instructions, reply_so_far, user_memory, users_time
 from nodes.window import tool_calls, turns
 from settings import Limits
@@ -39,30 +40,18 @@ async def respond(
         persona = "\n\n".join([persona, *instructions(state, runtime)]).strip()
         prompt = prompt_for(state, persona=persona, fields=fields, now=now, limits=limits)
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
-        reply = await _ask(model, prompt, tools if rounds < limits.tool_rounds else ())
+        reply = await ask(model, prompt, tools if rounds < limits.tool_rounds else (), limits)
     if tool_calls(reply):
         return {"messages": [reply], "warnings": []}
     reply.id = reply.id or uuid.uuid4().hex
     warnings = await _log(state, runtime, engine, reply)
+    if why := incomplete(reply):
+        warnings.append(WARNINGS[why])
     return {"messages": [reply], "last_logged": reply.id, "warnings": warnings}
 
 
 async def after_respond(state: AgentState) -> str:
     return "tools" if tool_calls(state["messages"][-1]) else "catch_up"
-
-
-async def _ask(
-    model: BaseChatModel, prompt: list[AnyMessage], tools: Sequence[BaseTool]
-) -> AIMessage:
-    try:
-        reply = await (model.bind_tools(tools) if tools else model).ainvoke(prompt)
-    except Exception as error:
-        raise model_failure(error) from error
-    if isinstance(reply.content, str):
-        reply.content = clean(reply.content)
-    if tool_calls(reply) and not tools:  # the cap on rounds holds even if the model ignores it
-        return AIMessage(reply.text or "I could not finish that.", id=reply.id)
-    return reply
 
 
 def _quote(state: AgentState) -> AIMessage:
@@ -83,11 +72,14 @@ async def _log(
     private = not speaker.origin.remember
     recalled = [{"id": memory["id"], "why": memory["why"]} for memory in state.get("recalled", [])]
     text = "\n\n".join(filter(None, [reply_so_far(state), reply.text]))
+    entry = {"id": reply.id, "text": text, "recalled": recalled, "private": private}
+    if why := incomplete(reply):
+        entry["incomplete"] = why
     try:
         await log_branch(state, runtime, engine)
         await speaker.threads.log_reply(
             resolve(runtime).thread,
-            {"id": reply.id, "text": text, "recalled": recalled, "private": private},
+            entry,
             users_time(state, engine),
             used=[memory["id"] for memory in recalled if not private],
         )

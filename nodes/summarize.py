@@ -1,14 +1,14 @@
 """Fold the turns that left the window into the running summary, which stays in its thread."""
 
-import re
 from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
-from errors import model_failure
-from memory import as_data, clean, clip
+from errors import Moderated, Unavailable
+from memory import as_data, call_model, clean, clip, stopped_early, without_thinking
 from nodes.window import as_history, overflow
 from settings import Limits
 from state.agent_state import AgentState, Update
@@ -32,10 +32,19 @@ async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: L
         HumanMessage("\n\n".join(parts).strip()),
     ]
     try:
-        reply = await model.ainvoke(prompt, {"tags": [TAG_NOSTREAM]}, stream=False)
-    except Exception as error:
-        return {"warnings": [f"The summary is put off to the next turn. {model_failure(error)}"]}
-    summary = re.sub(r"(?s)^\s*<think>.*?(</think>|$)", "", clean(reply.text)).strip()
-    if not summary:
-        return {"warnings": ["The summary is put off to the next turn. The model gave none."]}
+        unseen: RunnableConfig = {"tags": [TAG_NOSTREAM]}
+        reply = await call_model(model, prompt, limits.model_timeout, unseen, stream=False)
+    except Moderated as error:  # it would be refused on every later turn too
+        return {"messages": removals, "warnings": [f"Some turns are not in the summary. {error}"]}
+    except Unavailable as error:
+        return {"warnings": [f"The summary is put off to the next turn. {error}"]}
+    summary = without_thinking(clean(reply.text)).strip()
+    why = stopped_early(reply) or ("" if summary else "empty")
+    if why in {"filtered", "refused"}:
+        return {
+            "messages": removals,
+            "warnings": [f"Some turns are not in the summary: it was {why}."],
+        }
+    if why:
+        return {"warnings": [f"The summary is put off to the next turn. The model's was {why}."]}
     return {"summary": clip(summary, limits.summary_tokens), "messages": removals}

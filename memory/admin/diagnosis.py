@@ -24,12 +24,12 @@ async def check_database(settings: MemorySettings) -> str:
             return f"{backend.where}, with {len(await users(store))} users"
 
 
-async def check_extractor(model: BaseChatModel | None) -> str:
+async def check_extractor(model: BaseChatModel | None, seconds: float) -> str:
     if not model:
         return "not needed without a model"
     message = PendingMessage(text="I live in Leeds.", thread="", message="", at=local_time())
     try:
-        proposals = await Extractor(model, KINDS).propose(message, [])
+        proposals = await Extractor(model, KINDS, seconds=seconds).propose(message, [])
     except Unreadable as error:
         raise Unavailable(f"{error} Set MEMORY_MODEL to a model that can write JSON.") from None
     return f"a readable reply, with {len(proposals.memories)} proposals for {message.text!r}"

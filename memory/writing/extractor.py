@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
-from ..errors import Unavailable, model_failure
+from ..errors import CutOff, Moderated, Rejected, Unavailable
 from ..kinds.kind import Kind
 from ..language.secrets import find_secrets
 from ..language.sentences import is_statement, sentences
@@ -18,6 +19,7 @@ from ..proposals import Proposal, Proposals, parse, schema
 from ..recall.prompt_block import as_data, shown
 from ..record import Memory
 from ..storage.pending import PendingMessage
+from .model_call import call_model, stopped_early
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 _PASSAGE_TOKENS = 120
@@ -31,9 +33,13 @@ class Extractor:
     """With no model, the user's statements are proposed word for word."""
 
     def __init__(
-        self, model: BaseChatModel | None, kinds: Iterable[Kind], sensitive: str = ""
+        self,
+        model: BaseChatModel | None,
+        kinds: Iterable[Kind],
+        sensitive: str = "",
+        seconds: float = 60,
     ) -> None:
-        self.model = model
+        self.model, self._seconds = model, seconds
         writable = [kind for kind in kinds if kind.from_chat]
         self._schema = schema(writable)
         self._prompt = _PROMPT.format(
@@ -55,26 +61,26 @@ class Extractor:
         prompt = [SystemMessage("\n\n".join(filter(None, parts))), HumanMessage(message.text)]
         try:
             reply = await self._ask(self.model, prompt)
-        except Exception as error:
-            if type(error).__name__ == "LengthFinishReasonError":
-                raise Unreadable("The extractor's reply was cut off.") from error
-            raise model_failure(error) from error
+        except (CutOff, Moderated) as error:  # about this message alone, so not an outage
+            raise Unreadable(str(error)) from None
+        if why := stopped_early(reply):
+            raise Unreadable(f"The extractor's reply was {why}.")
         try:
             return parse(reply.text)
         except ValueError as error:
             raise Unreadable(f"The extractor's reply could not be read: {error}.") from None
 
-    async def _ask(self, model: BaseChatModel, prompt: list[BaseMessage]) -> BaseMessage:
-        async def call(**options: Any) -> BaseMessage:
-            return await model.ainvoke(prompt, {"tags": [TAG_NOSTREAM]}, stream=False, **options)
+    async def _ask(self, model: BaseChatModel, prompt: list[BaseMessage]) -> AIMessage:
+        async def call(**options: Any) -> AIMessage:
+            unseen: RunnableConfig = {"tags": [TAG_NOSTREAM]}
+            return await call_model(model, prompt, self._seconds, unseen, stream=False, **options)
 
         if self._takes_schema:
             wanted = {"name": "memories", "schema": self._schema, "strict": False}
             try:
                 return await call(response_format={"type": "json_schema", "json_schema": wanted})
-            except Exception as error:
-                if getattr(error, "status_code", None) not in {400, 422, 501}:
-                    raise
+            except Rejected:
+                pass
         # Many providers refuse json_schema. The prompt holds the schema too, so ask plainly.
         reply = await call()
         self._takes_schema = False

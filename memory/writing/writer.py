@@ -31,7 +31,9 @@ class Writer:
         self, searcher: Searcher, model: BaseChatModel | None, kinds: Mapping[str, Kind]
     ) -> None:
         self.searcher = searcher
-        self.extractor = Extractor(model, kinds.values(), searcher.limits.sensitive_topics)
+        self.extractor = Extractor(
+            model, kinds.values(), searcher.limits.sensitive_topics, searcher.limits.model_timeout
+        )
         self.checks = Checks(kinds, searcher.limits, searcher.clock)
         self.background = Background()
         self.in_flight: set[str] = set()

@@ -1,0 +1,52 @@
+"""How every model call is made: within a deadline, and with a failure that is safe to show."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+
+from ..errors import model_failure
+
+Incomplete = Literal["cut", "filtered", "refused", "empty"]
+
+# LangChain's own names for why a reply ended, and those that compatible servers add.
+_ENDINGS: dict[str, Incomplete] = {
+    "length": "cut",
+    "context_exceeded": "cut",
+    "error": "cut",
+    "abort": "cut",
+    "model_length": "cut",
+    "network_error": "cut",
+    "insufficient_system_resource": "cut",
+    "content_filter": "filtered",
+    "sensitive": "filtered",
+    "refusal": "refused",
+}
+
+
+async def call_model(
+    model: Runnable[Any, AIMessage],
+    prompt: Sequence[BaseMessage],
+    seconds: float,
+    config: RunnableConfig | None = None,
+    **options: Any,
+) -> AIMessage:
+    """`seconds` covers every try. A client's own timeout starts again with each byte received."""
+    try:
+        async with asyncio.timeout(seconds):
+            return await model.ainvoke(prompt, config, **options)
+    except Exception as error:
+        # The cause is left off because it may quote the prompt, and tracebacks are logged.
+        raise model_failure(error, sent=[message.text for message in prompt]) from None
+
+
+def stopped_early(reply: AIMessage) -> Incomplete | None:
+    """Why the provider says that a reply is not whole, if it does."""
+    if reply.additional_kwargs.get("refusal"):
+        return "refused"
+    for name in ("normalized_finish_reason", "finish_reason"):
+        if ending := _ENDINGS.get(str(reply.response_metadata.get(name))):
+            return ending
+    return None
