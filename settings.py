@@ -36,6 +36,7 @@ class Settings(MemorySettings, Limits):
     auth_jwks_url: HttpUrl | None = None
     auth_audience: str | None = None
     auth_issuer: str | None = None
+    cors_origins: str = ""
     rate_limit: PositiveInt = 120
 
 

@@ -76,6 +76,7 @@ class Agent:
         remember: bool = True,
         timezone: str | None = None,
         fields: Mapping[str, Any] | None = None,
+        instructions: str = "",
         message_id: str | None = None,
         replaces: str | None = None,
         wait: bool = True,
@@ -85,6 +86,7 @@ class Agent:
     ) -> Turn:
         """Run one turn, in a new thread if none is named. Turns on one thread run in order.
 
+        `instructions` are added to the persona for this turn alone, and are never stored.
         docs/langgraph.md explains `message_id`, `replaces`, `wait` and `on_done`.
         """
         thread_id = uuid.uuid4().hex[:12] if thread_id is None else thread_id
@@ -94,6 +96,7 @@ class Agent:
             remember=checked_flag(remember, "remember"),
             timezone=checked_timezone(timezone),
             wait=checked_flag(wait, "wait"),
+            instructions=instructions,
         )
         given = checked_fields(self.profile, fields)
         said = HumanMessage(checked_content(message), id=optional_id(message_id, "message id"))

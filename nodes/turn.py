@@ -14,6 +14,7 @@ from memory import (
     UserMemory,
     checked_id,
     checked_timezone,
+    clean,
     in_zone,
     label_of,
 )
@@ -94,7 +95,9 @@ def instructions(state: AgentState, runtime: Runtime[Context]) -> Sequence[str]:
     if from_end_user(runtime):
         return []
     newest_first = [m.text for m in reversed(state["messages"]) if isinstance(m, SystemMessage)]
-    return list(dict.fromkeys(newest_first))[:_MOST_INSTRUCTIONS][::-1]
+    lasting = list(dict.fromkeys(newest_first))[:_MOST_INSTRUCTIONS][::-1]
+    this_turn = clean(resolve(runtime).instructions)
+    return [*lasting, this_turn] if this_turn else lasting
 
 
 def users_time(state: AgentState, engine: MemoryEngine) -> datetime:

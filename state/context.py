@@ -32,6 +32,8 @@ class ThreadContext(Context):
     thread: str = ""
     wait: bool = True
     """If false, the graph leaves the memory write to its caller."""
+    instructions: str = ""
+    """Added to the persona for this turn alone, and never stored."""
 
 
 def resolve(runtime: Runtime[Context]) -> ThreadContext:

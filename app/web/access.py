@@ -51,7 +51,7 @@ async def admit(
     if state.tokens.required:
         identity = await state.tokens.verify(request.headers.get("authorization"))
     else:
-        require_local(request)
+        require_local(request, state.origins)
         named = "" if tenant is None else checked_id(tenant, "tenant")
         identity = Identity(user or LOCAL_USER, operator=True, tenant=named)
     if tenant not in {None, identity.tenant}:

@@ -1,10 +1,12 @@
 """The web application: the API under /api, the review page, and a health check."""
 
 import asyncio
+import re
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -13,7 +15,7 @@ from app.web.access import caller
 from app.web.middleware import MAX_BODY, EveryRequest, error_response
 from app.web.rate_limit import RateLimit
 from app.web.tokens import Tokens
-from errors import Unavailable
+from errors import BadInput, Unavailable
 from graph.agent import Agent
 from settings import Settings
 
@@ -27,7 +29,16 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
     app.state.agent, app.state.tokens = agent, Tokens(settings)
     app.state.writes = RateLimit(settings.rate_limit)
     app.state.reads = RateLimit(settings.rate_limit * _READS_PER_WRITE)
+    app.state.origins = _origins(settings.cors_origins)
     app.add_middleware(EveryRequest)
+    if app.state.origins:  # added last, so that it is outermost and a page can read errors too
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=app.state.origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After", "X-Total-Count"],
+        )
     for routes in (chat_routes, memory_routes, account_routes, team_routes):
         app.include_router(
             routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
@@ -52,3 +63,12 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
         return {"status": "ok"}
 
     return app
+
+
+def _origins(setting: str) -> list[str]:
+    origins = [origin.rstrip("/").lower() for origin in setting.replace(",", " ").split()]
+    if not all(re.fullmatch(r"\*|[a-z-]+://[\w.:\[\]-]+", origin) for origin in origins):
+        raise BadInput(
+            "Bad setting CORS_ORIGINS: write each site like https://app.example.com, with no path."
+        )
+    return origins

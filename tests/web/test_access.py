@@ -238,6 +238,27 @@ async def test_with_no_sign_in_other_sites_and_machines_are_refused():
         assert await texts(site.client()) == ["I keep bees"]
 
 
+async def test_only_the_listed_sites_pages_may_call_and_they_can_read_errors():
+    ours, allowed = {"Origin": "https://app.example"}, "access-control-allow-origin"
+    asks = {
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization",
+    }
+    async with open_site(cors_origins="https://a.example, https://App.example/") as site:
+        client = site.client("ana")
+        assert (await site.client().options("memories", headers=ours | asks)).status_code == 200
+        missing = await client.get("memories/missing", headers=ours)
+        assert (missing.status_code, missing.headers[allowed]) == (404, ours["Origin"])
+        assert (
+            allowed not in (await client.get("me", headers={"Origin": "https://b.example"})).headers
+        )
+    for origins, status in (("https://app.example", 200), ("*", 403), ("", 403)):
+        async with open_site(cors_origins=origins, auth_jwt_secret=None) as site:
+            assert (await site.client().get("me", headers=ours)).status_code == status
+    with pytest.raises(BadInput, match="CORS_ORIGINS"):
+        create_app(None, settings_with(cors_origins="app.example"))
+
+
 async def test_the_rate_limit_is_each_users_own():
     async with open_site(rate_limit=2) as site:
         replies = [await say(site.client("ana"), "Hello") for _ in range(3)]
