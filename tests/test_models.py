@@ -77,7 +77,7 @@ async def test_a_real_ollama_streams_and_takes_the_schema(settings):
         temperature=0,
         extra_body={"max_tokens": 60},  # the only spelling of the limit that Ollama reads
     )
-    tokens = []
+    tokens, settings = [], settings.model_copy(update={"model_timeout": 300})
     async with asyncio.timeout(600), open_agent(settings, model=model) as agent:
         turn = await agent.chat("I keep bees in my garden.", user_id="ana", on_token=tokens.append)
         assert len(tokens) > 1 and "".join(tokens) == turn.reply

@@ -1,0 +1,24 @@
+import os
+from unittest.mock import patch
+
+import pytest
+
+
+@pytest.fixture(params=[True, False], ids=["streamed", "whole"])
+def streamed(request):
+    return request.param
+
+
+@pytest.fixture
+def dotenv(tmp_path, monkeypatch):
+    """Writes `.env`. What the agent exports from it is taken back after the test."""
+    monkeypatch.chdir(tmp_path)
+    providers = ("ANTHROPIC_", "DEEPSEEK_", "GOOGLE_", "GEMINI_", "OPENAI_")
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(providers)}
+
+    def write(**values):
+        lines = "".join(f"{name}={value}\r\n" for name, value in values.items())
+        (tmp_path / ".env").write_text(lines, "utf-8-sig")
+
+    with patch.dict(os.environ, clean, clear=True):
+        yield write
