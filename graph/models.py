@@ -92,7 +92,9 @@ def _from_package(provider: str, name: str, settings: Settings) -> BaseChatModel
 
 def _export_dotenv() -> None:
     """A provider's package reads its key from the environment, and knows nothing of `.env`."""
-    for name, value in dotenv_values(".env", encoding="utf-8-sig").items():
+    file = Settings.model_config.get("env_file")
+    written = dotenv_values(str(file), encoding="utf-8-sig") if file else {}
+    for name, value in written.items():
         if value and name.lower() not in Settings.model_fields and not os.environ.get(name):
             os.environ[name] = value
     for name, value in os.environ.items():

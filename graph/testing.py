@@ -65,7 +65,8 @@ class ScriptedModel(BaseChatModel):
             )
             for i, call in enumerate(reply.tool_calls)
         ]
-        yield ChatGenerationChunk(message=AIMessageChunk(content="", tool_call_chunks=calls))
+        end = AIMessageChunk("", tool_call_chunks=calls, response_metadata=reply.response_metadata)
+        yield ChatGenerationChunk(message=end)
 
     async def _next(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
         step = self.script[min(len(self.prompts), len(self.script) - 1)]

@@ -35,6 +35,6 @@ from .storage.user_store import ROOT, Json
 from .system import Clock, checked_timezone, in_zone, local_time
 from .user import UserMemory
 from .writing.gate import worth_a_call
-from .writing.model_call import call_model, stopped_early
+from .writing.model_call import call_model, call_unseen, stopped_early
 from .writing.origin import Origin
 from .writing.queue import Outcome

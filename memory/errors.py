@@ -90,7 +90,8 @@ def model_failure(error: Exception, sent: Iterable[str] = ()) -> Unavailable:
         return Unavailable(f"The model server is rate limiting, or the quota is spent. {reason}")
     if _MODERATION.search(f"{name} {error} {getattr(error, 'body', '')}"):
         return Moderated(f"The provider's content filter refused the request. {reason}")
-    rejected = status in {400, 422, 501} or "InvalidRequest" in name
+    by_the_client = name in {"TypeError", "ValidationError"}  # an option that it does not know
+    rejected = status in {400, 422, 501} or "InvalidRequest" in name or by_the_client
     return (Rejected if rejected else Unavailable)(f"The model call failed: {reason}")
 
 
@@ -109,8 +110,8 @@ def _unquoted(reason: str, sent: Iterable[str]) -> str:
     """Hide each run of 16 bytes that is also in a text sent, and the whole of a shorter text."""
     raw, hidden = reason.encode(errors="replace"), set[int]()
     for text in sent:
-        line = " ".join(text.split())
-        for form in {line.encode(errors="replace"), json.dumps(line)[1:-1].encode()}:
+        for written in {text, json.dumps(text)[1:-1], repr(text)[1:-1]}:
+            form = " ".join(written.split()).encode(errors="replace")
             size = min(16, len(form))
             for start in range(len(raw) - size + 1 if size > 3 else 0):
                 if raw[start : start + size] in form:

@@ -12,7 +12,7 @@ from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import get_async_callback_manager_for_config
 
-from memory import ThinkingFilter, clean, stopped_early, without_thinking
+from memory import ThinkingFilter, clean, stopped_early
 
 
 class StreamFilter(BaseCallbackHandler):
@@ -47,16 +47,6 @@ class StreamFilter(BaseCallbackHandler):
         self._stopped = self._stopped or bool(stopped_early(message))
         last = message.chunk_position == "last" and self._may_release()
         _set_text(message, self._filter.add(message.text, last=last))
-
-    def on_stream_event(self, event: Any, **run: Any) -> None:
-        """The same for clients of LangGraph's event protocol."""
-        if event.get("delta", {}).get("type") == "text-delta":
-            event["delta"] = {**event["delta"], "text": self._filter.add(event["delta"]["text"])}
-        elif event["event"] == "content-block-finish" and event["content"]["type"] == "text":
-            event["content"] = {
-                **event["content"],
-                "text": without_thinking(event["content"]["text"]),
-            }
 
     def on_llm_end(self, response: LLMResult, **run: Any) -> None:
         reply = getattr(response.generations[0][0], "message", None)

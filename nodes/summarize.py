@@ -4,11 +4,9 @@ from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
-from langchain_core.runnables import RunnableConfig
-from langgraph.constants import TAG_NOSTREAM
 
 from errors import Moderated, Unavailable
-from memory import as_data, call_model, clean, clip, stopped_early, without_thinking
+from memory import as_data, call_unseen, clean, clip, stopped_early, without_thinking
 from nodes.window import as_history, overflow
 from settings import Limits
 from state.agent_state import AgentState, Update
@@ -32,8 +30,7 @@ async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: L
         HumanMessage("\n\n".join(parts).strip()),
     ]
     try:
-        unseen: RunnableConfig = {"tags": [TAG_NOSTREAM]}
-        reply = await call_model(model, prompt, limits.model_timeout, unseen, stream=False)
+        reply = await call_unseen(model, prompt, limits.model_timeout)
     except Moderated as error:  # it would be refused on every later turn too
         return {"messages": removals, "warnings": [f"Some turns are not in the summary. {error}"]}
     except Unavailable as error:

@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import RunnableConfig
-from langgraph.constants import TAG_NOSTREAM
 
 from ..errors import CutOff, Moderated, Rejected, Unavailable
 from ..kinds.kind import Kind
@@ -19,7 +17,7 @@ from ..proposals import Proposal, Proposals, parse, schema
 from ..recall.prompt_block import as_data, shown
 from ..record import Memory
 from ..storage.pending import PendingMessage
-from .model_call import call_model, stopped_early
+from .model_call import call_unseen, stopped_early
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 _PASSAGE_TOKENS = 120
@@ -71,10 +69,7 @@ class Extractor:
             raise Unreadable(f"The extractor's reply could not be read: {error}.") from None
 
     async def _ask(self, model: BaseChatModel, prompt: list[BaseMessage]) -> AIMessage:
-        async def call(**options: Any) -> AIMessage:
-            unseen: RunnableConfig = {"tags": [TAG_NOSTREAM]}
-            return await call_model(model, prompt, self._seconds, unseen, stream=False, **options)
-
+        call = partial(call_unseen, model, prompt, self._seconds)
         if self._takes_schema:
             wanted = {"name": "memories", "schema": self._schema, "strict": False}
             try:

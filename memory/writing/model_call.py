@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.constants import TAG_NOSTREAM
 
 from ..errors import model_failure
 
@@ -40,6 +42,15 @@ async def call_model(
     except Exception as error:
         # The cause is left off because it may quote the prompt, and tracebacks are logged.
         raise model_failure(error, sent=[message.text for message in prompt]) from None
+
+
+async def call_unseen(
+    model: BaseChatModel, prompt: Sequence[BaseMessage], seconds: float, **options: Any
+) -> AIMessage:
+    """A call whose reply is not for the user, and so stays out of the graph's stream."""
+    if hasattr(model, "root_async_client"):  # an OpenAI client: Gemini's refuses this option
+        options["stream"] = False
+    return await call_model(model, prompt, seconds, {"tags": [TAG_NOSTREAM]}, **options)
 
 
 def stopped_early(reply: AIMessage) -> Incomplete | None:

@@ -3,6 +3,8 @@ from unittest.mock import patch
 
 import pytest
 
+from settings import Settings
+
 
 @pytest.fixture(params=[True, False], ids=["streamed", "whole"])
 def streamed(request):
@@ -13,6 +15,7 @@ def streamed(request):
 def dotenv(tmp_path, monkeypatch):
     """Writes `.env`. What the agent exports from it is taken back after the test."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(Settings.model_config, "env_file", ".env")
     providers = ("ANTHROPIC_", "DEEPSEEK_", "GOOGLE_", "GEMINI_", "OPENAI_")
     clean = {name: value for name, value in os.environ.items() if not name.startswith(providers)}
 

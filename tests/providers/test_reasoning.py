@@ -132,6 +132,7 @@ async def test_a_compatible_server_gets_its_reasoning_back(server, streamed):
 
 
 @pytest.mark.parametrize("server", [deepseek, gemini])
+@pytest.mark.filterwarnings("ignore:.*version=.v3")
 async def test_and_under_langgraphs_event_protocol(server):
     async with chatting(server) as chat:
         events = await chat.agent.graph.astream_events(

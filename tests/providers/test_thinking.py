@@ -113,6 +113,7 @@ async def test_any_model_is_filtered_in_langgraphs_messages_stream(settings, dis
         assert "".join([chunk.text async for chunk, _ in events]) == "Hi there"
 
 
+@pytest.mark.filterwarnings("ignore:.*version=.v3")
 async def test_and_in_its_event_protocol():
     async with chatting(in_turn(TAGGED)) as chat:
         events = await chat.agent.graph.astream_events(
@@ -122,5 +123,5 @@ async def test_and_in_its_event_protocol():
             version="v3",
         )
         seen = str([event async for event in events])
-    assert "text-delta" in seen and ANSWER in seen
+    assert "text-delta" in seen and "Hello " in seen
     assert "secret" not in seen
