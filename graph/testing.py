@@ -65,7 +65,9 @@ class ScriptedModel(BaseChatModel):
             )
             for i, call in enumerate(reply.tool_calls)
         ]
-        end = AIMessageChunk("", tool_call_chunks=calls, response_metadata=reply.response_metadata)
+        end = AIMessageChunk(
+            content="", tool_call_chunks=calls, response_metadata=reply.response_metadata
+        )
         yield ChatGenerationChunk(message=end)
 
     async def _next(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:

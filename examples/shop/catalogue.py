@@ -17,7 +17,7 @@ async def customer(user_id: str) -> Row | None:
 async def orders(user_id: str) -> list[Row]:
     """The only way to an order, so no tool can reach another customer's."""
     return await _select(
-        "SELECT orders.id, product, name, name_zh, category, status, status_zh, tracking"
+        "SELECT orders.id, product, name, name_zh, category, price, status, status_zh, tracking"
         " FROM orders JOIN products ON products.id = product WHERE customer = ? ORDER BY orders.id",
         user_id,
     )

@@ -42,6 +42,12 @@ STORY = {
         "ana", "app", "What would you recommend?", calls_tool("recommend_products")
     ),
     "A refund question": Step("ana", "app", "Could I get a refund if it leaks?"),
+    "The refund waits for an operator": Step(
+        "ana",
+        "app",
+        "It does leak. Please refund A1001.",
+        calls_tool("refund_order", order_id="A1001", reason="It leaks"),
+    ),
     "Li asks for Ana's order": Step(
         "li", "web", "帮我查一下订单 A1001。", calls_tool("query_order_status", order_id="A1001")
     ),
@@ -74,6 +80,10 @@ async def _play(agent: Agent, step: Step) -> None:
     turn = await agent.chat(
         step.text, user_id=step.user, thread_id=step.channel, channel=step.channel
     )
+    while turn.interrupts:
+        print(f"    {'paused':<10}{turn.interrupts[0]['value']}\n  an operator: yes")
+        answer = {turn.interrupts[0]["id"]: "yes"}
+        turn = await agent.resume(answer, user_id=step.user, thread_id=step.channel)
     lines = [
         *(("recalled", memory["text"].splitlines()[0]) for memory in turn.recalled),
         ("reply", turn.reply),

@@ -3,7 +3,7 @@
   steps:
     - Look the order up, and ask what went wrong.
     - Anything can go back within 30 days of delivery. We pay the postage if it is faulty.
-    - Send them to the Returns page of their account. Never say that money has been sent.
+    - Call refund_order, which staff must approve. Say that money was sent only if it says so.
   phrases:
     - I'm sorry that it didn't work out.
 
@@ -12,7 +12,7 @@
   steps:
     - 先查询订单，再问清原因。
     - 签收后 30 天内可以退货，质量问题由本店承担运费。
-    - 请顾客在账户的“退货”页面提交申请，不要说款项已经退回。
+    - 调用 refund_order，由客服审批。只有工具确认已退款，才能告诉顾客款项已退回。
   phrases:
     - 很抱歉这次没能让您满意。
 

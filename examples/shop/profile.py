@@ -5,7 +5,7 @@ from typing import get_args
 
 from typing_extensions import TypedDict
 
-from examples.shop import tools
+from examples.shop import refunds, tools
 from graph.profile import Profile
 from memory import KINDS, Kind
 
@@ -37,6 +37,7 @@ PROFILE = Profile(
         tools.query_order_status,
         tools.update_user_preference,
         tools.recommend_products,
+        refunds.refund_order,
     ),
     kinds=(*KINDS, INTEREST, SHOPPING),
     state=ShopState,

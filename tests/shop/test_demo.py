@@ -26,6 +26,7 @@ async def test_the_demo_plays_with_no_model_and_leaves_no_data(
     assert "added     Bought the pour-over kettle." in shown
     assert '"because": "买了双人帐篷。"' in shown
     assert "recalled  Refund" in shown
+    assert shown.index("an operator: yes") < shown.index("Refunded 260 yuan")
     assert shown.count("Error:") == 1  # Li asks for Ana's order
     assert "warning" not in shown
     assert "Recollect missed: What is 17 times 3?" in shown
