@@ -65,7 +65,7 @@ def responses_events(body):
         for part in item.get("content", []):
             yield event({"type": "response.output_text.delta", "delta": part["text"], **where})
         yield event({"type": "response.output_item.done", "item": item, **where})
-    yield event({"type": "response.completed", "response": body})
+    yield event({"type": f"response.{body['status']}", "response": body})
 
 
 def anthropic(request):
@@ -190,3 +190,14 @@ async def test_a_named_provider_takes_its_key_from_dotenv(
         with pytest.raises(Unavailable, match=r"refused the key.*Bad key \*\*\*"):
             await chat.say()
     assert all(f"secret-of-{key}" in request["headers"] for request in chat.requests)
+
+
+async def test_a_call_that_the_responses_api_cut_off_never_runs(streamed):
+    def cut(request):
+        body = openai({**request, "stream": False})
+        body["output"][-1]["arguments"] = '{"amount": 15'
+        body |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+        return responses_events(body) if streamed else body
+
+    async with chatting(cut, streamed=streamed, model_api="responses") as chat:
+        assert ((await chat.say()).incomplete, chat.paid) == ("cut", [])
