@@ -1,5 +1,6 @@
 """The memory engine's one door. Code outside this folder imports from here, and no deeper."""
 
+from .adapters.blocking import BlockingMemory
 from .admin.diagnosis import check_database, check_embedder, check_extractor, check_indexes
 from .admin.importing import Imported
 from .admin.playbooks import Playbooks

@@ -48,6 +48,8 @@ class MemoryEngine:
         self.limits, self.model, self.clock = limits or MemoryLimits(), model, clock
         self.kinds = {kind.name: kind for kind in kinds}
         self.tenant_id = ""
+        self.loop: asyncio.AbstractEventLoop | None = None
+        """The event loop that its connections belong to."""
         self.backend = in_memory_backend()
         self.searcher = searcher or Searcher.from_settings(self.limits, clock)
         self.writer = Writer(self.searcher, model, self.kinds)
@@ -55,6 +57,7 @@ class MemoryEngine:
     @asynccontextmanager
     async def connected(self, settings: MemorySettings) -> AsyncIterator[Self]:
         """Open the database that the settings name."""
+        self.loop = asyncio.get_running_loop()
         async with aclosing(self.searcher), open_backend(settings) as self.backend:
             try:
                 yield self
@@ -192,9 +195,12 @@ async def open_memory(
     model: BaseChatModel | None = None,
     kinds: Sequence[Kind] = KINDS,
     clock: Clock = local_time,
+    **overrides: Any,
 ) -> AsyncIterator[MemoryEngine]:
-    """An engine on its database. The settings come from the environment unless they are given."""
-    settings = settings or MemorySettings.load()
+    """An engine on its database. With no `settings`, they are the environment's and `overrides`."""
+    if settings and overrides:
+        raise BadInput("Give either `settings`, or single settings as keywords.")
+    settings = settings or MemorySettings.load(**overrides)
     engine = MemoryEngine(settings, model=model, kinds=kinds, clock=clock)
     async with engine.connected(settings):
         yield engine

@@ -126,7 +126,7 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise BadInput(
-            f"{error.name} is not installed. In the checkout, run `uv sync --extra {extra}` "
-            f'or `pip install ".[{extra}]"`.'
-        ) from error
+        cure = f'In the checkout, run `uv sync --extra {extra}` or `pip install ".[{extra}]"`.'
+        if __package__ == "recollect":
+            cure = f"Install recollect-memory with its extra `{extra}`."
+        raise BadInput(f"{error.name} is not installed. {cure}") from error

@@ -1,7 +1,7 @@
 """The engine's settings. docs/settings.md explains each."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -88,10 +88,12 @@ class MemorySettings(BaseSettings, MemoryLimits):
     graph_url: SecretStr | None = None
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, **overrides: Any) -> Self:
         """Read the settings, or say which is wrong. Its value may be secret, so is not shown."""
+        if unknown := overrides.keys() - cls.model_fields.keys():
+            raise BadInput(f"There is no setting {min(unknown)!r}.")
         try:
-            return cls()
+            return cls(**overrides)
         except ValidationError as error:
             faults = "; ".join(f"{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
             raise BadInput(f"Bad setting {faults}".replace("Value error, ", "")) from None

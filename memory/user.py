@@ -10,7 +10,8 @@ from datetime import date
 
 from .backends.backend import Backend
 from .errors import BadInput, NotAllowed
-from .language.text import MAX_MESSAGE, checked
+from .language.exchanges import History, exchanges
+from .language.text import MAX_MESSAGE, checked, checked_id
 from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
 from .recall.prompt_block import Recall
@@ -19,10 +20,12 @@ from .storage.pending import PendingMessage
 from .storage.threads import Threads
 from .storage.usage import with_last_use
 from .storage.user_store import UserStore
+from .system import checked_timezone
 from .writing import editing
 from .writing.checks import check_text
 from .writing.commit import drafting
 from .writing.evidence import Evidence
+from .writing.history import log_history
 from .writing.metadata import checked_metadata
 from .writing.origin import Origin
 from .writing.queue import WriteQueue
@@ -62,6 +65,27 @@ class UserMemory:
     async def recall(self, text: str, *, previous: str = "", timezone: str = "") -> Recall:
         """What a model should be told before it answers `text`. `previous` is the last message."""
         return await self._searcher.recall(self.store, text, previous=previous, timezone=timezone)
+
+    async def remember(
+        self,
+        messages: History,
+        thread: str | None = None,
+        *,
+        private: bool = False,
+        timezone: str | None = None,
+    ) -> None:
+        """Save a chat's new messages, and extract from them in the background."""
+        thread = checked_id("default" if thread is None else thread, "thread id")
+        await log_history(
+            self._searcher,
+            self.threads,
+            self.store,
+            thread,
+            exchanges(messages),
+            private=private,
+            timezone=checked_timezone(timezone),
+        )
+        self.queue.finish_in_background()
 
     async def search(self, query: str, *, limit: int = 10) -> builtins.list[Hit]:
         """The best `limit` memories and playbooks, best first, with no relevance floor."""
