@@ -13,7 +13,9 @@ FORMAT = 2
 READABLE_FORMATS = (1, 2)
 MAX_TEXT = 10_000
 
-Status = Literal["current", "held", "replaced", "archived"]
+Status = Literal["current", "held", "replaced", "archived", "retracted"]
+"""A replaced memory was once true; if it merely ended, nothing is in its `replaced_by`.
+A retracted one never was, and is not recalled even as history."""
 Metadata = dict[str, str | int | float | bool]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 

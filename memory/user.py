@@ -32,7 +32,7 @@ from .writing.queue import WriteQueue
 from .writing.reconcile import Change, Draft
 from .writing.writer import Writer
 
-STATUSES = ("current", "held", "replaced", "archived", "expired", "all")
+STATUSES = ("current", "held", "replaced", "archived", "expired", "retracted", "all")
 
 log = logging.getLogger("recollect.memory")
 

@@ -4,12 +4,15 @@ import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
+import msgspec
+
 from ..errors import BadInput
 from ..language.sentences import sentences
 from ..language.terms import terms
 from ..options import MemoryLimits
 from ..recall.search import Searcher
 from ..record import Entry, Memory, encode, readable
+from ..storage.pending import PendingMessage
 from ..storage.user_store import UserStore, Writes
 from .reconcile import Draft
 
@@ -32,8 +35,10 @@ async def drafting(
     async with store.locked() as held:
         index = await searcher.cache.index(held, held.current)
         draft = Draft(index, searcher.clock())
+        if settles and (row := await held.one("pending", settles)):
+            draft.queued = msgspec.convert(row, PendingMessage)
         yield draft
-        if settles and not await held.one("pending", settles):
+        if settles and not draft.queued:
             draft.changes.clear()
             return
 
@@ -49,6 +54,7 @@ async def drafting(
         ]
 
         writes = await _cut_from_queue(held, draft.forgotten) if draft.forgotten else {}
+        writes |= draft.writes
         if settles:
             writes["pending", settles] = None
         for id_ in removed:

@@ -6,7 +6,7 @@ that stores its memories (commit.py).
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -18,6 +18,8 @@ from ..language.text import clean
 from ..proposals import Proposals
 from ..storage.pending import PendingMessage
 from ..storage.user_store import Json, UserStore, key_of
+from .commit import drafting
+from .endings import undo_messages
 from .extractor import Unreadable
 from .reconcile import Change
 from .writer import Writer
@@ -61,16 +63,31 @@ class WriteQueue:
         if queued is None:
             return None
         proposals, shown = await self._writer.propose(self._store, queued)
-        return {**proposals.model_dump(mode="json", exclude_defaults=True), "shown": shown}
+        proposed = proposals.model_dump(mode="json", exclude_defaults=True)
+        return {**proposed, "shown": shown, "read": key_of(queued.text)}
 
     async def write(self, message: PendingMessage, proposed: Json) -> list[Change]:
         """Check and store what `propose` gave, and take the message off the queue."""
         queued = await self._as_queued(message)
         if queued is None:
             return []
+        if proposed.get("read") not in {None, key_of(queued.text)}:
+            return []  # its words have changed since, so it stays queued to be read again
         proposals, shown = Proposals.model_validate(proposed), proposed.get("shown", [])
         settles = queued.id if self._store.epoch else None
         return await self._writer.apply(self._store, queued, proposals, shown, settles=settles)
+
+    async def retract(self, thread: str, message_ids: Collection[str]) -> list[Change]:
+        """Take messages off the queue, and undo what they did, as when one is edited.
+
+        What they added is retracted, what they replaced or ended is current again, and their
+        confirmations are dropped. What they had forgotten stays forgotten. An extraction in
+        flight writes nothing, and the same ids may be logged again.
+        """
+        ids = set(filter(None, message_ids))
+        async with drafting(self._writer.searcher, self._store) as draft:
+            draft.writes = {("pending", key_of(thread, id_)): None for id_ in ids}
+            return undo_messages(draft, thread, ids)
 
     async def catch_up(self, *, but: str = "", most: int | None = None) -> Outcome:
         """Finish the oldest `most` messages that still have attempts, `but` the one of that id."""

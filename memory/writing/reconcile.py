@@ -10,12 +10,15 @@ from ..language.terms import terms
 from ..language.text import fold, words
 from ..recall.index import Index
 from ..record import Event, Memory
+from ..storage.pending import PendingMessage
+from ..storage.user_store import Writes
 
 _MAX_CONFIRMATIONS_KEPT = 10
 
 
 class Change(TypedDict):
-    """A proposal's fate: added, confirmed, replaced, held, outdated, forgotten, refused."""
+    """A proposal's fate: added, confirmed, replaced, held, outdated, ended, retracted, restored,
+    forgotten or refused."""
 
     action: str
     id: str
@@ -34,6 +37,10 @@ class Draft:
         self._index, self.now = index, now
         self.changes: dict[str, Memory | None] = {}
         self.report: list[Change] = []
+        self.queued: PendingMessage | None = None
+        """The message that this draft settles, as the queue holds it under the lock."""
+        self.writes: Writes = {}
+        """Other rows that change in the same write."""
         self.forgotten: list[set[str]] = []
         """The terms of what was forgotten, which no pending message may bring back."""
 
@@ -58,8 +65,10 @@ class Draft:
         return self.report[-1]
 
     def _admit(self, new: Memory, confirms: str | None) -> Change:
-        known = self.find(new.id) or self._repeat(new, confirms)
-        if known and new.message and any(e.message == new.message for e in known.events):
+        known = self.find(new.id)
+        if known is None or _undone(known):
+            known = self._repeat(new, confirms)
+        if known and new.message and _said_in(known, new.thread, new.message):
             if known.source == new.source or known.message != new.message:  # a replay
                 return change("held" if known.status == "held" else "confirmed", known)
             new = _merged(known, new)
@@ -80,7 +89,9 @@ class Draft:
         losers = [m for m in (memory, *rivals) if m is not latest]
         if latest is memory:
             self.put(memory.changed(status="current", replaced_by=None, replaces=()))
-        event = Event(latest.last_said_at, "replaced", latest.source)
+        said = (e for e in reversed(latest.events) if e.at == latest.last_said_at)
+        thread, message = next(((e.thread, e.message) for e in said), ("", ""))
+        event = Event(latest.last_said_at, "replaced", latest.source, "", thread, message)
         for loser in losers:
             self.put(loser.changed(event, status="replaced", replaced_by=latest.id, replaces=()))
         return losers if latest is memory else []
@@ -141,6 +152,9 @@ class Draft:
             line |= more
         return list(line.values())
 
+    def replaced_by(self, id_: str) -> list[Memory]:
+        return [memory for memory in self if memory.replaced_by == id_]
+
     def successor(self, memory: Memory) -> Memory:
         """The end of the chain of replacements that begins here."""
         seen = {memory.id}
@@ -167,7 +181,25 @@ class Draft:
             same += [m for m in self if m.message == new.message and _saved_both_ways(m, new)]
         if (named := self.find(confirms)) and named.id not in new.replaces:
             same.append(named)
-        return next((m for m in same if m.status != "replaced" and not m.expired(self.now)), None)
+        return next(
+            (
+                m
+                for m in same
+                if m.status not in {"replaced", "retracted"} and not m.expired(self.now)
+            ),
+            None,
+        )
+
+
+def _said_in(memory: Memory, thread: str, message: str) -> bool:
+    said = (event for event in memory.events if event.action in {"added", "confirmed"})
+    return any((event.thread, event.message) == (thread, message) for event in said)
+
+
+def _undone(memory: Memory) -> bool:
+    """Its message was edited or sent again, and so may add it afresh."""
+    retractions = [event for event in memory.events if event.action == "retracted"]
+    return memory.status == "retracted" and not any(event.message for event in retractions[-1:])
 
 
 def _merged(known: Memory, new: Memory) -> Memory:

@@ -81,6 +81,9 @@ class Writer:
 
         vectors = await self.searcher.vectors(new.text for new, _ in accepted)
         async with drafting(self.searcher, store, vectors=vectors, settles=settles) as draft:
+            if settles and not (draft.queued and draft.queued.text == message.text):
+                draft.queued = None  # it was settled, taken back or changed during the extraction
+                return []
             for id_ in unwanted:
                 known = draft.find(id_)
                 if known and known.last_said_at <= message.at:  # what was said later stays
