@@ -5,6 +5,7 @@ from .admin.diagnosis import check_database, check_embedder, check_extractor, ch
 from .admin.importing import Imported
 from .admin.playbooks import Playbooks
 from .admin.tidy import Report
+from .admin.uploads import MAX_UPLOAD
 from .engine import MemoryEngine, open_memory
 from .errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, Unavailable
 from .kinds.builtin import KINDS

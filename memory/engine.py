@@ -5,13 +5,15 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
 from .admin import erasure, exporting, importing, reindex, tidy, uploads
+from .admin.formats.format import Owners
+from .admin.import_rows import json_lines
 from .admin.playbooks import Playbooks
 from .admin.progress import Progress, unwatched
 from .backends.in_memory import in_memory_backend
@@ -169,10 +171,27 @@ class MemoryEngine:
     ) -> importing.Imported:
         """Store JSON Lines as they are or, with `extract`, treat them as old chat messages."""
         importer = importing.Importer(self.writer, self.store, extract, progress, self.tenant_id)
-        return await importer.run(lines, user_id=user_id, default_user=default_user)
+        return await importer.run(json_lines(lines), Owners(user_id, default_user))
+
+    async def import_file(
+        self,
+        file: IO[bytes],
+        *,
+        user_id: str | None = None,
+        default_user: str | None = None,
+        user_column: str | None = None,
+        extract: bool = False,
+        dry_run: bool = False,
+        progress: Progress = unwatched,
+    ) -> importing.Imported:
+        """The same for a file in any format of docs/importing.md. A `dry_run` only counts."""
+        importer = importing.Importer(
+            self.writer, self.store, extract, progress, self.tenant_id, dry_run
+        )
+        return await importer.run_file(file, Owners(user_id, default_user, user_column))
 
     async def import_upload(self, body: bytes, *, user_id: str, review: bool) -> importing.Imported:
-        """One user's file. With `review`, an end user sent it, so only its words are taken."""
+        """One user's file. With `review`, an end user sent it, so every text is reviewed."""
         return await uploads.import_upload(self.writer, self.user(user_id), body, review=review)
 
     async def ping(self) -> None:

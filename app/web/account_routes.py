@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from app.web.access import Caller, Space, UserOrSpace
 from errors import BadInput
-from memory import Imported, Json
+from memory import MAX_UPLOAD, Imported, Json
 
 router = APIRouter(tags=["account"])
 
@@ -35,11 +35,11 @@ async def export(access: Caller, chosen: UserOrSpace, space: Space = None) -> Re
     return await download(access.engine.export(chosen.user_id, threads=True))
 
 
-@router.post("/import")
+@router.post("/import", max_body_size=MAX_UPLOAD)
 async def import_memories(
     access: Caller, chosen: UserOrSpace, request: Request, space: Space = None
 ) -> Imported:
-    """JSON Lines of one user. An operator's are kept whole; anyone else's are reviewed texts."""
+    """A file of one user. An operator's is kept as given; in anyone else's, all is reviewed."""
     if space is not None:
         raise BadInput("A file for a space is imported with the CLI.")
     body, review = await request.body(), not access.identity.operator

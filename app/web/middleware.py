@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, describe
-from memory import clean
+from memory import MAX_UPLOAD, clean
 
 MAX_BODY = 2**20
 
@@ -62,8 +62,10 @@ class EveryRequest:
             await send(message)
 
         app = self.app
-        if int(Headers(scope=scope).get("content-length", 0)) > MAX_BODY:
-            app = JSONResponse({"detail": "The body is over the limit of 1 MB."}, 413)
+        limit = MAX_UPLOAD if scope["path"].endswith("/api/import") else MAX_BODY
+        if int(Headers(scope=scope).get("content-length", 0)) > limit:
+            detail = f"The body is over the limit of {limit // 2**20} MB."
+            app = JSONResponse({"detail": detail}, 413)
         try:
             await app(scope, receive, sending)
         except Exception as error:

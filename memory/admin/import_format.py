@@ -1,22 +1,22 @@
-"""Reading JSON Lines for `memories import`. All of a file is checked before any of it is stored."""
+"""From one row of an import to a checked memory: a plain line, or a record of our own export."""
 
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any
 
-import msgspec
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..errors import BadInput
+from ..language.columns import ASSISTANTS
 from ..language.secrets import find_secrets, redact
-from ..language.text import checked, checked_id, clean
-from ..record import MAX_TEXT, Event, Memory, Moment, decode
-from ..storage.pending import PendingMessage
+from ..language.text import MAX_MESSAGE, checked, checked_id, clean, words
+from ..record import MAX_TEXT, Event, Memory, Metadata, decode
 from ..storage.user_store import Json, key_of
 from ..writing.checks import Checks, field_name
+from ..writing.metadata import checked_metadata
+
+_TIME = TypeAdapter(datetime)
 
 
 class _Line(BaseModel):
@@ -29,7 +29,7 @@ class _Line(BaseModel):
     kind: str | None = None
     field: str | None = None
     thread: str = ""
-    said_at: datetime | None = Field(None, validation_alias=AliasChoices("said_at", "created_at"))
+    expiration_date: date | None = None
     importance: float = Field(0.5, ge=0, le=1)
     pinned: bool = False
     entities: tuple[str, ...] = ()
@@ -37,129 +37,82 @@ class _Line(BaseModel):
     cues: tuple[str, ...] = ()
 
 
-class _Thread(msgspec.Struct):
-    id: str
-    title: str
-    created_at: Moment
-    updated_at: Moment
-    messages: int
+def storable(value: Any) -> Any:
+    """The same JSON, without what a database cannot hold."""
+    if isinstance(value, dict):
+        return {clean(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item) for item in value]
+    if isinstance(value, Decimal):
+        return float(value)
+    return clean(value) if isinstance(value, str) else value
 
 
-class _Entry(msgspec.Struct):
-    role: str
-    text: str
-    at: Moment
+def read_time(value: object, column: str) -> datetime | None:
+    """Only what cannot be misread: 01/02/2024 is refused, and so is a spreadsheet's 45323."""
+    if value in (None, ""):
+        return None
+    with suppress(ValidationError):
+        moment = _TIME.validate_python(value)
+        too_few_seconds = isinstance(value, str) and moment.year == 1970 and "1970" not in value
+        if 1900 < moment.year < 3000 and not too_few_seconds:
+            return moment
+    raise BadInput(f"{column}: write {str(value)[:40]!r} in the form 2026-03-09T14:00:00Z")
 
 
-class _Conversation(msgspec.Struct):
-    conversation: _Thread | None
-    transcript: list[_Entry]
-    pending: list[PendingMessage]
-
-
-@dataclass
-class Batch:
-    """What a file holds for one user."""
-
-    memories: dict[str, Memory] = field(default_factory=dict)
-    conversations: list[Json] = field(default_factory=list)
-
-
-def read_lines(
-    lines: Iterable[bytes | str], checks: Checks, for_one_user: bool = False
-) -> dict[str | None, Batch]:
-    """By user. Lines that name none are under "", and playbooks under None."""
-    batches: dict[str | None, Batch] = defaultdict(Batch)
-    now, seen = checks.clock(), Counter[tuple[str | None, str]]()
-    for number, line in enumerate(lines, 1):
-        try:
-            if (value := _json(line)) is None:
-                continue
-            named = value.pop("user", None)
-            named = value.get("user_id") if named in (None, "") else named
-            named = str(named) if type(named) is int else named
-            user = "" if named in (None, "") else checked_id(named, "user id")
-            if "conversation" in value and "format" in value:
-                if thread := msgspec.convert(value, _Conversation).conversation:
-                    checked_id(thread.id, "thread id")
-                batches[user].conversations.append(value)
-                continue
-            if "format" in value:
-                memory = _without_secrets(decode(value).memory)
-                checked_id(memory.id, "memory id")
-            else:  # microseconds keep the file's order among lines of one time
-                memory = _memory(value, checks, now + timedelta(microseconds=number))
-                seen[user, memory.id] += 1
-                if memory.thread and (again := seen[user, memory.id] - 1):  # "Yes." may recur
-                    memory = memory.changed(id=key_of(memory.id, str(again)))
-            if memory.kind == "procedure" and (user or for_one_user):
-                raise BadInput("a procedure is shown to every user, so it cannot be one user's")
-            owner = None if memory.kind == "procedure" else user
-            batches[owner].memories[memory.id] = _without_secret_names(memory)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise _bad_line(number, f"{fault['loc'][0]}: {fault['msg']}") from None
-        except (ValueError, msgspec.ValidationError, RecursionError) as error:
-            raise _bad_line(number, str(error)) from None
-    return batches
-
-
-def _json(line: bytes | str) -> Json | None:
-    try:
-        text = (line.decode() if isinstance(line, bytes) else line).removeprefix("\ufeff")
-        value = json.loads(text, object_hook=_storable) if text.strip() else None
-    except UnicodeDecodeError:
-        raise BadInput("it is not UTF-8 text; save the file again as UTF-8") from None
-    except json.JSONDecodeError as error:
-        cause = "it is not UTF-8 text" if "\0" in text else f"{error.msg} at column {error.colno}"
-        raise BadInput(f"{cause}; each line must be one whole JSON object") from None
-    if text.strip() and not isinstance(value, dict):
-        raise BadInput('each line must be one JSON object, such as {"text": "I keep bees"}')
-    return value
-
-
-def _storable(value: Json) -> Json:
-    def cleaned(item: Any) -> Any:
-        if isinstance(item, list):
-            return [cleaned(each) for each in item]
-        return clean(item) if isinstance(item, str) else item
-
-    ids = ("user", "user_id")  # an id is refused if it is unfit, never changed into another's
-    return {clean(key): item if key in ids else cleaned(item) for key, item in value.items()}
-
-
-def _memory(value: Json, checks: Checks, now: datetime) -> Memory:
-    line = _Line.model_validate(
-        {k: v for k, v in value.items() if v is not None and (v != "" or k == "text")}
-    )
+def read_line(value: Json, checks: Checks, now: datetime) -> tuple[Memory, str]:
+    """The memory, and the id that it was given by versions that did not read `created_at`."""
+    value = {k: v for k, v in value.items() if v is not None and (v != "" or k == "text")}
+    line = _Line.model_validate(value)
     kind = (line.kind or ("episode" if line.speaker else "fact")).strip().lower()
     if kind not in checks.kinds:
         raise BadInput(f"unknown kind {kind[:40]!r}; choose from {', '.join(checks.kinds)}")
-    if line.said_at and not 1900 < line.said_at.year < 3000:
-        raise BadInput("said_at: write it as 2026-03-09T14:00:00Z")
-    said_at = line.said_at or now
+    column = "said_at" if "said_at" in value else "created_at"
+    dated = read_time(value.get(column), column)
+    said_at = dated or now
     said_at = said_at if said_at.tzinfo else said_at.replace(tzinfo=now.tzinfo)
-    text = redact(checked(line.text, "text", MAX_TEXT))
-    name = field_name(line.field) if checks.kinds[kind].fields else ""
-    return Memory(
-        **line.model_dump(exclude={"text", "kind", "said_at", "field"}),
+    longest = MAX_MESSAGE if line.speaker.lower() in ASSISTANTS else MAX_TEXT
+    text = redact(checked(line.text, "text", longest))
+    field = (line.field or "") if checks.kinds[kind].fields else ""
+    # What an id is made of must never change, or a second run would add the line again.
+    parts = (text, kind, "_".join(words(field))[:64], line.speaker, line.thread)
+    last_day = line.expiration_date
+    memory = Memory(
+        **line.model_dump(exclude={"text", "kind", "field", "expiration_date"}),
         text=text,
-        id=key_of(text, kind, name, line.speaker, line.thread, str(line.said_at)),
+        id=key_of(*parts, str(dated)),
         kind=kind,
-        field=name or None,
+        field=field_name(field) or None,
+        metadata=_flat(value.get("metadata")),
         source="import",
         said_at=said_at,
         stored_at=now,
+        valid_until=datetime.combine(last_day, time(23, 59, 59), now.tzinfo) if last_day else None,
         events=(Event(said_at, "added", "import", thread=line.thread),),
     )
+    former_id = memory.id if column == "said_at" else key_of(*parts, "None")
+    return _without_secret_names(memory), former_id
 
 
-def _without_secrets(memory: Memory) -> Memory:
-    return memory.changed(
+def read_record(value: Json) -> Memory:
+    memory = decode(value).memory
+    checked_id(memory.id, "memory id")
+    memory = memory.changed(
         text=redact(checked(memory.text, "text", MAX_TEXT)),
         quote=memory.quote and redact(memory.quote),
         events=tuple(e.quoting(e.quote and redact(e.quote)) for e in memory.events),
+        metadata=_flat(memory.metadata),
     )
+    return _without_secret_names(memory)
+
+
+def _flat(metadata: object) -> Metadata:
+    """The values that a memory can take. Nested, long and secret ones are left out."""
+    kept: Metadata = {}
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        with suppress(BadInput):
+            kept = checked_metadata({**kept, key: value})
+    return kept
 
 
 def _without_secret_names(memory: Memory) -> Memory:
@@ -174,7 +127,3 @@ def _without_secret_names(memory: Memory) -> Memory:
         cues=tuple(filter(safe, memory.cues)),
         relations=tuple(r for r in memory.relations if safe(r[0]) and safe(r[2])),
     )
-
-
-def _bad_line(number: int, cause: str) -> BadInput:
-    return BadInput(f"Line {number}: {cause.rstrip('.')}. Nothing was imported.")

@@ -1,36 +1,40 @@
-"""`memories import`. Ids derive from the lines, so a second run adds only what is missing."""
+"""`memories import`. Ids derive from the rows, so a second run adds only what is missing."""
 
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import IO
 
-import msgspec
 from langgraph.store.base import BaseStore
 
-from ..errors import BadInput
-from ..language.text import checked_id
 from ..record import Memory
 from ..storage.pending import PendingMessage
 from ..storage.scope import Scope
-from ..storage.threads import transcript_section
-from ..storage.user_store import Json, UserStore, Writes, key_of
+from ..storage.user_store import UserStore
 from ..writing.commit import check_room, drafting
 from ..writing.queue import WriteQueue
 from ..writing.writer import Writer
-from .import_format import Batch, read_lines
+from .formats.format import Owners
+from .import_batches import Batch, Sorter, Spool
+from .import_files import FileReader
+from .import_rows import Row
+from .import_threads import CHUNK, missing_entries, restore
 from .progress import Progress, unwatched
-
-_CHUNK = 64  # what the head's log holds, so that other indexes can follow change by change
-_NOT_THE_USER = {"assistant", "ai", "bot", "model", "developer", "system", "tool", "助手", "客服"}
 
 
 @dataclass
 class Imported:
     added: int = 0
+    """Memories or, with `extract`, the messages that were extracted from."""
     skipped: int = 0
     """Already there."""
     users: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    threads: int = 0
+    """Those that were added, or that gained messages."""
+    messages: int = 0
+    model_calls: int = 0
+    """In a dry run, how many `extract` would make: one for each message that is not small talk."""
 
 
 @dataclass(frozen=True)
@@ -42,44 +46,88 @@ class Importer:
     extract: bool = False
     progress: Progress = unwatched
     tenant: str = ""
+    dry_run: bool = False
 
-    async def run(
-        self, lines: Iterable[bytes | str], *, user_id: str | None, default_user: str | None = None
-    ) -> Imported:
-        """`user_id` takes the lines that name no user, or all of a file that names just one."""
-        searcher = self.writer.searcher
-        batches = await asyncio.to_thread(
-            read_lines, lines, self.writer.checks, user_id is not None
-        )
-        _assign_owner(batches, user_id, default_user)
-
-        result, work = Imported(users=[user for user in batches if user]), []
-        for user, batch in batches.items():
-            store = UserStore(self.base, Scope(user, self.tenant))
-            known = (await searcher.index(store)).memories
-            done = await store.all("imported") if self.extract and user else known
-            new = [memory for memory in batch.memories.values() if memory.id not in done]
-            check_room(searcher.limits, len(known) + len(new))
-            result.skipped += len(batch.memories) - len(new)
-            work.append((store, batch, new))
-
-        total, step = sum(len(new) for _, _, new in work), 1 if self.extract else _CHUNK
-        for store, batch, new in work:
-            for conversation in batch.conversations:
-                await _restore(store, conversation)
-            for start in range(0, len(new), step):
-                self.progress(result.added, total)
-                chunk = new[start : start + step]
-                if self.extract and store.user_id:
-                    result.warnings += await self._extract(store, new[max(start - 1, 0)], chunk[0])
-                else:
-                    await self._keep(store, chunk)
-                result.added += len(chunk)
-        self.progress(total, total)
-        result.warnings = list(dict.fromkeys(result.warnings))
+    async def run_file(self, file: IO[bytes], owners: Owners) -> Imported:
+        reader = FileReader(progress=self.progress)
+        result = await self.run(reader.rows(file), owners)
+        result.warnings += dict.fromkeys(reader.warnings)
         return result
 
-    async def _keep(self, store: UserStore, memories: list[Memory]) -> None:
+    async def run(self, rows: Iterable[Row], owners: Owners) -> Imported:
+        with Spool() as spool:
+            sorter = Sorter(self.writer.checks, spool, owners, self.extract, self.dry_run)
+            await asyncio.to_thread(sorter.read, rows)
+            batches = sorter.by_owner(self.tenant or None)
+            result = await self.store(batches, spool)
+            if self.dry_run:
+                result.model_calls = await self._model_calls(batches)
+        result.warnings = list(dict.fromkeys([*sorter.warnings, *result.warnings]))
+        return result
+
+    async def store(self, batches: dict[Scope, Batch], spool: Spool) -> Imported:
+        result = Imported(users=list(dict.fromkeys(s.user for s in batches if s.user)))
+        work = []
+        for scope, batch in batches.items():
+            store = await UserStore(self.base, scope).in_present_epoch()
+            new = await self._new(store, batch)
+            result.skipped += len(batch.items) - len(new)
+            work.append((store, batch.threads, new))
+
+        done, total = 0, sum(len(threads) + len(new) for _, threads, new in work)
+        for store, threads, new in work:
+            for place in threads:
+                self.progress(done, total)
+                store = await _watching_for_erasure(store)
+                add = missing_entries if self.dry_run else restore
+                entries = await add(store, spool.get(place))
+                result.threads += bool(entries)
+                result.messages += len(entries)
+                done += 1
+            extract = self._extracts(store)
+            step = 1 if extract else CHUNK
+            for start in range(0, len(new), step):
+                self.progress(done, total)
+                store = await _watching_for_erasure(store)
+                chunk = {id_: spool.get(place) for id_, place in new[start : start + step]}
+                if extract:
+                    await self._extract(store, *chunk.popitem(), result)
+                else:
+                    await self._keep(store, list(chunk.values()), result)
+                done += min(step, len(new) - start)
+        self.progress(total, total)
+        return result
+
+    def _extracts(self, store: UserStore) -> bool:
+        """Playbooks and spaces are always kept as given."""
+        return self.extract and not store.is_shared
+
+    async def _new(self, store: UserStore, batch: Batch) -> list[tuple[str, int]]:
+        """The id and place of each item that is not stored yet. Raises if there is no room."""
+        searcher = self.writer.searcher
+        known = (await searcher.index(store)).memories
+        done = await store.all("imported") if self._extracts(store) else known
+        new = [
+            (id_, item.place)
+            for id_, item in batch.items.items()
+            if id_ not in done and item.former_id not in done
+        ]
+        check_room(searcher.limits, len(known) + len(new))
+        return new
+
+    async def _model_calls(self, batches: dict[Scope, Batch]) -> int:
+        calls = 0
+        for scope, batch in batches.items():
+            done = await UserStore(self.base, scope).all("imported")
+            calls += sum(
+                id_ not in done and former not in done for id_, former in batch.calls.items()
+            )
+        return calls
+
+    async def _keep(self, store: UserStore, memories: list[Memory], result: Imported) -> None:
+        result.added += len(memories)
+        if self.dry_run:
+            return
         searcher = self.writer.searcher
         vectors = await searcher.vectors(memory.text for memory in memories)
         async with drafting(searcher, store, vectors=vectors) as draft:
@@ -89,52 +137,20 @@ class Importer:
                 else:
                     draft.put(memory)
 
-    async def _extract(self, store: UserStore, before: Memory, line: Memory) -> list[str]:
-        """Queue a line like a chat message, so that a failure is retried like one."""
-        asked = before.speaker.lower() in _NOT_THE_USER and before.thread == line.thread
-        message = PendingMessage(
-            text=line.text,
-            thread=line.thread,
-            message=line.id,
-            at=line.said_at,
-            asked=before.text[-600:] if asked else "",
-        )
-        queue = [] if line.speaker.lower() in _NOT_THE_USER else [message]
+    async def _extract(
+        self, store: UserStore, id_: str, message: PendingMessage, result: Imported
+    ) -> None:
+        """Queue a message like a chat's, so that a failure is retried like one."""
+        result.added += 1
+        if self.dry_run:
+            return
         async with store.locked() as held:
-            writes: Writes = {("pending", message.id): message.to_json() for message in queue}
-            await held.write({**writes, ("imported", line.id): {"done": True}})
-        return (
-            await WriteQueue(self.writer, store.during(held.current.epoch)).finish(queue)
-        ).warnings
+            pending = {("pending", message.id): message.to_json()}
+            await held.write({**pending, ("imported", id_): {"done": True}})
+        queue = WriteQueue(self.writer, store.during(held.current.epoch))
+        result.warnings += (await queue.finish([message])).warnings
 
 
-def _assign_owner(
-    batches: dict[str | None, Batch], user_id: str | None, default_user: str | None
-) -> None:
-    owners = [user for user in batches if user is not None]
-    loose = batches.pop(owners[0] if user_id and len(owners) == 1 else "", None)
-    if loose is None:
-        return
-    owner = user_id or default_user
-    if not owner:
-        raise BadInput("Some lines name no user, and no user id was given.")
-    batch = batches.setdefault(checked_id(owner, "user id"), Batch())
-    batch.memories |= loose.memories
-    batch.conversations += loose.conversations
-
-
-async def _restore(store: UserStore, whole: Json) -> None:
-    """Put back one exported thread, unless the user has it already."""
-    thread, writes = whole["conversation"], Writes()
-    for row in whole["pending"]:
-        writes["pending", msgspec.convert(row, PendingMessage).id] = row
-    async with store.locked() as held:
-        if thread:
-            key, section = key_of(thread["id"]), transcript_section(thread["id"])
-            if await held.one("threads", key):
-                return
-            rows = [((section, f"{n:08}"), entry) for n, entry in enumerate(whole["transcript"], 1)]
-            for start in range(0, len(rows), _CHUNK):
-                await held.write(dict(rows[start : start + _CHUNK]))
-            writes["threads", key] = {**thread, "messages": len(rows), "checkpoints": []}
-        await held.write(writes)
+async def _watching_for_erasure(store: UserStore) -> UserStore:
+    """Once its owner has a row, erasing them stops the import."""
+    return store if store.epoch else await store.in_present_epoch()

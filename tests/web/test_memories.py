@@ -103,7 +103,7 @@ async def test_export_erase_and_import_bring_the_memories_back(site, operator):
     assert await texts(ana, status="all") == (await ana.get("threads")).json() == []
     await ana.post("import", content=exported)
     assert sorted(await texts(ana)) == ["I keep bees", "住在成都"]
-    assert await texts(ana, status="replaced") == (["Lives in Oslo"] if operator else [])
+    assert await texts(ana, status="replaced") == ["Lives in Oslo"]
     assert (await ana.post("import", content=exported)).json()["added"] == 0
 
 
@@ -126,7 +126,7 @@ async def test_an_import_reaches_no_other_user_and_no_playbook(site, operator, l
         ("POST memories", '{"text": 1}', 422, "text"),
         ("POST memories", "{", 422, "JSON"),
         ("POST import", "{", 400, "Line 1"),
-        ("POST import", "".join(f'{{"text": "{n}"}}\n' for n in range(1001)), 400, "1,000"),
+        ("POST import", "".join(f'{{"text": "{n}"}}\n' for n in range(10_001)), 400, "10,000"),
         ("POST threads/t/messages", '{"text": ""}', 400, "empty"),
         ("POST threads/t/messages", '{"text": "x", "fields": {"a": 1}}', 400, "field"),
         ("POST threads/a%00/messages", '{"text": "x"}', 400, "NUL"),
@@ -145,8 +145,8 @@ async def test_bad_input_gets_one_line(site, request_, body, status, cause):
     assert cause in line
 
 
-@pytest.mark.parametrize("path", ["memories", "import"])
-async def test_a_body_of_unstated_length_is_cut_off_at_the_limit(site, path):
+@pytest.mark.parametrize(("path", "megabytes"), [("memories", 1), ("import", 20)])
+async def test_a_body_of_unstated_length_is_cut_off_at_the_limit(site, path, megabytes):
     sent = []
 
     async def chunks():
@@ -155,5 +155,5 @@ async def test_a_body_of_unstated_length_is_cut_off_at_the_limit(site, path):
             yield b" " * 2**18
 
     response = await site.client("ana").post(path, content=chunks())
-    assert (response.status_code, len(sent)) == (413, 5)
+    assert (response.status_code, len(sent)) == (413, 4 * megabytes + 1)
     assert response.json()["detail"]

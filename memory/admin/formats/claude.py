@@ -1,0 +1,67 @@
+"""Claude's conversations.json. All the branches of a chat share one list."""
+
+from datetime import datetime
+
+import msgspec
+
+from ...storage.user_store import Json
+from .format import Chat, Message, Owners, branch, newest_leaf
+
+_ROLES = {"human": "user", "assistant": "assistant"}
+
+
+class _Block(msgspec.Struct):
+    type: str = ""
+    text: str | None = None
+
+
+class _Message(msgspec.Struct):
+    uuid: str
+    sender: str
+    created_at: datetime | None = None
+    text: str | None = None
+    content: list[_Block] | None = None
+    parent_message_uuid: str | None = None
+
+
+class _Account(msgspec.Struct):
+    uuid: str | None = None
+
+
+class _Conversation(msgspec.Struct):
+    uuid: str
+    chat_messages: list[_Message]
+    name: str | None = None
+    created_at: str | None = None
+    account: _Account | None = None
+
+
+def matches(row: Json) -> bool:
+    return "chat_messages" in row
+
+
+def read(row: Json, owners: Owners) -> Chat:
+    chat = msgspec.convert(row, _Conversation)
+    messages = [
+        Message(m.uuid, _ROLES[m.sender], _text(m), m.created_at)
+        for m in _last_branch(chat.chat_messages)
+        if m.sender in _ROLES
+    ]
+    user = chat.account.uuid if chat.account else None
+    return Chat(chat.uuid, messages, title=chat.name, at=chat.created_at, user=user)
+
+
+def _last_branch(messages: list[_Message]) -> list[_Message]:
+    """In an older file a message names no parent, and follows the one before it."""
+    by_id = {message.uuid: message for message in messages}
+    before = dict(zip(by_id, [None, *by_id], strict=False))
+    parents = {id_: m.parent_message_uuid or before[id_] for id_, m in by_id.items()}
+    times = {id_: m.created_at.timestamp() if m.created_at else 0 for id_, m in by_id.items()}
+    return [by_id[id_] for id_ in branch(parents, newest_leaf(parents, times))]
+
+
+def _text(message: _Message) -> str:
+    """The flat `text` can hold stand-ins for tool calls, so the blocks come first."""
+    if not message.content:
+        return message.text or ""
+    return "\n".join(block.text for block in message.content if block.type == "text" and block.text)

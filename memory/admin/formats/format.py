@@ -1,0 +1,71 @@
+"""What a format's reader is given, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from ...errors import BadInput
+from ...storage.user_store import Json
+
+Time = datetime | str | float | None
+"""As text, ISO 8601. As a number, seconds since 1970."""
+
+
+@dataclass(frozen=True)
+class Owners:
+    """What the caller says about whose the file is."""
+
+    user_id: str | None = None
+    """Takes the rows that name no user, or all of a file that names just one."""
+    default_user: str | None = None
+    """Takes the rows that name no user, if there is no `user_id`."""
+    user_column: str | None = None
+    """The column that names the user. For a store's items, a place in the namespace, from 1."""
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    role: str
+    """Either "user" or "assistant"."""
+    text: str
+    at: Time = None
+
+
+@dataclass(frozen=True)
+class Chat:
+    id: str
+    messages: list[Message]
+    title: str | None = None
+    at: Time = None
+    user: str | None = None
+    private: bool = False
+    """Its user asked that it not be remembered."""
+
+
+class Format(Protocol):
+    """A module with these two functions."""
+
+    def matches(self, row: Json) -> bool: ...
+
+    def read(self, row: Json, owners: Owners) -> Json | Chat | None:
+        """A plain line as docs/importing.md describes it, a chat, or None to leave the row out."""
+
+
+def branch(parents: Mapping[str, str | None], last: str | None) -> list[str]:
+    """The ids from the first message to `last`. Edited and regenerated ones are off this path."""
+    path: list[str] = []
+    while last is not None and last in parents:
+        if len(path) == len(parents):
+            raise BadInput("its messages answer each other in a circle")
+        path.append(last)
+        last = parents[last]
+    return path[::-1]
+
+
+def newest_leaf(parents: Mapping[str, str | None], times: Mapping[str, float]) -> str | None:
+    """Where a chat ends, if the export does not say. Of two as new, the later in the file."""
+    answered = set(parents.values())
+    leaves = [id_ for id_ in reversed(list(parents)) if id_ not in answered]
+    return max(leaves or parents, key=times.__getitem__, default=None)
