@@ -1,9 +1,13 @@
 """The template's settings, added to the engine's in memory/options.py. See docs/settings.md."""
 
+import os
 from typing import Any, Literal
 
+from dotenv import dotenv_values
+from langsmith.utils import get_env_var
 from pydantic import AliasChoices, Field, Json, NonNegativeInt, PositiveFloat, PositiveInt
 
+from errors import conceal
 from memory import HttpUrl, Key, MemoryLimits, MemorySettings
 
 
@@ -41,4 +45,20 @@ class Settings(MemorySettings, Limits):
 
 
 def load_settings() -> Settings:
-    return Settings.load()
+    settings = Settings.load()
+    export_dotenv(("LANGSMITH_", "LANGCHAIN_"))
+    get_env_var.cache_clear()  # type: ignore[attr-defined]  # LangSmith may have looked already
+    return settings
+
+
+def export_dotenv(prefixes: tuple[str, ...] = ("",)) -> None:
+    """Pass `.env` on to the libraries that read only the environment, which still wins."""
+    file = Settings.model_config.get("env_file")
+    written = dotenv_values(str(file), encoding="utf-8-sig") if file else {}
+    for name, value in written.items():
+        wanted = name.startswith(prefixes) and name.lower() not in Settings.model_fields
+        if value and wanted and not os.environ.get(name):
+            os.environ[name] = value
+    for name, value in os.environ.items():
+        if name.startswith(prefixes) and name.endswith(("_KEY", "_TOKEN")):
+            conceal(value)

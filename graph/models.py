@@ -5,12 +5,11 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
 from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr, ValidationError
 
-from errors import BadInput, conceal, describe
-from settings import Settings
+from errors import BadInput, describe
+from settings import Settings, export_dotenv
 
 # Families whose chat template may write <think> itself. A wrong guess only holds back one reply.
 _MAY_THINK_FIRST = re.compile(r"(?i)\br1\b|qwq|qwen-?3|think|minimax|glm|nemotron")
@@ -26,7 +25,7 @@ def chat_model(name: str | None, settings: Settings) -> BaseChatModel | None:
         return _openai(name, settings)
     if provider == "openai":
         return _openai(rest, settings)
-    _export_dotenv()
+    export_dotenv()  # a provider's package reads its key from the environment
     if provider == "deepseek":  # its own package does not send the model's reasoning back
         if not (key := os.environ.get("DEEPSEEK_API_KEY")):
             raise BadInput(f"The model is {name}, so set DEEPSEEK_API_KEY too.")
@@ -88,15 +87,3 @@ def _from_package(provider: str, name: str, settings: Settings) -> BaseChatModel
             f"own server, set OPENAI_BASE_URL. {describe(error)}"
         ) from None
     return model
-
-
-def _export_dotenv() -> None:
-    """A provider's package reads its key from the environment, and knows nothing of `.env`."""
-    file = Settings.model_config.get("env_file")
-    written = dotenv_values(str(file), encoding="utf-8-sig") if file else {}
-    for name, value in written.items():
-        if value and name.lower() not in Settings.model_fields and not os.environ.get(name):
-            os.environ[name] = value
-    for name, value in os.environ.items():
-        if name.endswith(("_KEY", "_TOKEN")):
-            conceal(value)

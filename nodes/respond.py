@@ -14,7 +14,7 @@ from memory import CJK, MemoryEngine
 from nodes.log_turn import log_branch
 from nodes.prompt import prompt_for
 from nodes.reply import WARNINGS, ask, incomplete
-from nodes.turn import check_owner, instructions, reply_so_far, user_memory, users_time
+from nodes.turn import check_owner, instructions, opening, reply_so_far, user_memory, users_time
 from nodes.window import tool_calls, turns
 from settings import Limits
 from state.agent_state import AgentState, Update
@@ -37,7 +37,7 @@ async def respond(
         reply = _quote(state)
     else:
         now = users_time(state, engine)
-        persona = "\n\n".join([persona, *instructions(state, runtime)]).strip()
+        persona = "\n\n".join([persona, *instructions(state, runtime), opening(state)]).strip()
         prompt = prompt_for(state, persona=persona, fields=fields, now=now, limits=limits)
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
         reply = await ask(model, prompt, tools if rounds < limits.tool_rounds else (), limits)

@@ -14,6 +14,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
 from memory import MemoryEngine, UserMemory, clean, clip
+from nodes.refusal import check_resumer
 from nodes.tool_call import Outcome, call_tool, crash, failure, storable
 from nodes.turn import current_message, user_memory
 from settings import Limits
@@ -45,6 +46,7 @@ async def tools(
     fields: Reducers | None = None,
 ) -> Update:
     """`fields` are the state fields that tools may update, each with its reducer if it has one."""
+    await check_resumer(state, runtime)
     asked, context = cast(AIMessage, state["messages"][-1]), resolve(runtime)
     memory, reducers = user_memory(state, runtime, engine), fields or {}
     message = current_message(state, runtime, engine)

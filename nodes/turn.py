@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
-from langgraph.runtime import Runtime
+from langgraph.runtime import Runtime, get_runtime
 
 from errors import BadInput
 from memory import (
@@ -12,9 +13,11 @@ from memory import (
     Origin,
     PendingMessage,
     UserMemory,
+    as_data,
     checked_id,
     checked_timezone,
     clean,
+    clip,
     in_zone,
     label_of,
 )
@@ -24,15 +27,19 @@ from state.agent_state import AgentState
 from state.context import Context, from_end_user, resolve
 
 _MOST_INSTRUCTIONS = 10
+_OPENING_TOKENS = 400
 
 
-async def begin(state: AgentState, runtime: Runtime[Context] = Runtime()) -> list[str]:  # noqa: B008
+async def begin(state: AgentState) -> list[str]:
     """The edge from START. A turn that is refused here leaves the thread's state as it was."""
     said = [m for m in state.get("messages", []) if not isinstance(m, SystemMessage)]
     unanswered = bool(users_messages(said)) and (
         said[-1].type != "ai" or bool(tool_calls(said[-1]))
     )
-    if runtime.execution_info is None:  # this is `update_state`, which runs nothing
+    runtime = get_runtime(Context)
+    if (
+        runtime is None or runtime.execution_info is None
+    ):  # this is `update_state`, which runs nothing
         return ["log_turn"] if unanswered else []
     check_owner(state, runtime)
     checked_timezone(resolve(runtime).timezone)
@@ -98,6 +105,13 @@ def instructions(state: AgentState, runtime: Runtime[Context]) -> Sequence[str]:
     lasting = list(dict.fromkeys(newest_first))[:_MOST_INSTRUCTIONS][::-1]
     this_turn = clean(resolve(runtime).instructions)
     return [*lasting, this_turn] if this_turn else lasting
+
+
+def opening(state: AgentState) -> str:
+    """What was said to the user before they spoke. Many models want the user's turn first."""
+    before = takewhile(lambda message: not isinstance(message, HumanMessage), state["messages"])
+    said = "\n".join(message.text for message in before if isinstance(message, AIMessage))
+    return as_data("your_opening_message", [clip(said, _OPENING_TOKENS)] if said else [])
 
 
 def users_time(state: AgentState, engine: MemoryEngine) -> datetime:

@@ -1,5 +1,6 @@
 """`recollect chat`: one message, piped lines, or a conversation in the terminal."""
 
+import json
 import sys
 import uuid
 from collections.abc import Callable, Iterable
@@ -22,10 +23,12 @@ _NO_MODEL = (
 )
 _HELP = """/new       start a new thread
 /memories  show what is remembered
+/resume X  answer a tool that has paused the turn; X is JSON, such as true, or else text
 /help      show this
 /quit      leave
 Ctrl-C stops a reply. At the prompt, Ctrl-C or Ctrl-D quits."""
 _QUIT = {"/quit", "/exit"}
+_RESUME = "/resume"
 _ACTIONS = {"added": "remembered", "replaced": "updated", "held": "held for review"}
 
 
@@ -57,7 +60,8 @@ def chat(
             note(_NO_MODEL, "yellow")
         memory = opened.agent.memory(user, tenant=tenant)
         speaker: dict[str, Any] = {"user_id": user, "tenant": tenant, "spaces": spaces or ()}
-        turn = partial(_turn, opened, given, channel=channel, remember=remember, **speaker)
+        options = {"channel": channel, "remember": remember, "fields": given}
+        turn = partial(_turn, opened, speaker, options)
         if message is not None:
             turn(message, thread)
         elif sys.stdin.isatty():
@@ -132,14 +136,16 @@ def _line(
         show(opened.run(memory.list()))
     elif line == "/help":
         note(_HELP)
-    elif line.startswith("/") and line[1:].isascii() and line[1:].isalpha():
+    elif line != _RESUME and line.startswith("/") and line[1:].isascii() and line[1:].isalpha():
         note(f"There is no command {line}.\n{_HELP}")
     else:
         turn(line, thread)
     return thread
 
 
-def _turn(opened: Session, fields: dict[str, str], text: str, thread: str, **options: Any) -> None:
+def _turn(
+    opened: Session, speaker: dict[str, Any], options: dict[str, Any], text: str, thread: str
+) -> None:
     streamed = False
 
     def on_token(token: str) -> None:
@@ -147,18 +153,43 @@ def _turn(opened: Session, fields: dict[str, str], text: str, thread: str, **opt
         streamed = True
         say(token, end="")
 
+    where = {**speaker, "thread_id": thread, "on_token": on_token}
+    command, _, answer = text.partition(" ")
     try:
-        turn = opened.run(
-            opened.agent.chat(text, thread_id=thread, fields=fields, on_token=on_token, **options)
-        )
+        if command == _RESUME:
+            turn = opened.run(opened.agent.resume(_as_answer(answer.strip()), **where))
+        else:
+            turn = opened.run(opened.agent.chat(text, **where, **options))
+            options["fields"] = {}  # they persist with the thread, where a tool may change them
     finally:
         if streamed:
             say("")
-    fields.clear()  # they now persist with the thread, where a tool may change them
     if summary := _what_memory_did(turn):
         note(summary)
     for warning in turn.warnings:
         warn(warning)
+    if turn.interrupts:
+        _show_pause(turn)
+
+
+def _as_answer(text: str) -> Any:
+    from errors import BadInput
+
+    if not text:
+        raise BadInput(f"Give the answer too, as in `{_RESUME} true`.")
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _show_pause(turn: "Turn") -> None:
+    several = len(turn.interrupts) > 1
+    for pause in turn.interrupts:
+        name = f" {pause['id']}" if several else ""
+        note(f"Paused{name}: {json.dumps(pause['value'], ensure_ascii=False)}", "yellow")
+    answer = '{"ID": ANSWER}' if several else "ANSWER"
+    note(f"Answer with `{_RESUME} {answer}`, now or later with --thread {turn.thread_id}.")
 
 
 def _what_memory_did(turn: "Turn") -> str:

@@ -11,6 +11,7 @@ from langgraph_sdk import Auth
 from starlette.requests import HTTPConnection
 
 from app.web.loopback import require_local
+from app.web.studio_resume import authorize_continuing, continues
 from app.web.tokens import OPERATOR, Tokens
 from memory import ROOT, MemoryEngine, label_of
 from settings import load_settings
@@ -48,6 +49,8 @@ async def authorize(ctx: Auth.types.AuthContext, value: Any) -> Auth.types.Handl
     if ctx.resource == "threads":  # and their runs
         if operator and ctx.action in {*_READS, "delete"}:
             return await _threads_of(tenant)
+        if ctx.action == "create_run" and continues(value):
+            label = await authorize_continuing(value, ctx.user, operator=operator)
         if ctx.action not in _READS and value.get("metadata") is not None:
             value["metadata"].update(owner=label, tenant=tenant)
         return {"owner": label}
