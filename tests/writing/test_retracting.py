@@ -6,6 +6,7 @@ import pytest
 
 from graph.testing import ScriptedModel
 from memory import MemoryEngine, PendingMessage
+from memory.storage.branches import Branches
 from tests.scripts import id_of, proposes, verbatim
 
 
@@ -30,7 +31,11 @@ class Chat:
         return await self.memory.queue.catch_up()
 
     async def retract(self, *ids):
-        return [(c["action"], c["text"]) for c in await self.memory.queue.retract("t", ids)]
+        changes = await self.memory.queue.retract("t", ids)
+        branches = Branches(self.memory.store, "t")
+        if entries := await branches.since(ids[0]):
+            await branches.cut(entries)
+        return [(change["action"], change["text"]) for change in changes]
 
     async def texts(self, status="current"):
         return [memory.text for memory in await self.memory.list(status=status)]
