@@ -10,6 +10,7 @@ from graph.profile import Profile
 from memory import MemoryEngine
 from nodes.catch_up import catch_up
 from nodes.log_turn import log_turn
+from nodes.prompt import needs_ids
 from nodes.respond import after_respond, respond
 from nodes.retrieve_memory import retrieve_memory
 from nodes.should_remember import should_remember
@@ -39,7 +40,7 @@ def build(
             return "write_memory"
         return "summarize" if overflow(state["messages"], limits) else END
 
-    node(retrieve_memory, engine=engine)
+    node(retrieve_memory, engine=engine, with_ids=needs_ids(profile.tools))
     node(log_turn, engine=engine)
     node(
         respond,

@@ -27,7 +27,8 @@ from .language.thinking import ThinkingFilter, without_thinking
 from .options import HttpUrl, Key, MemoryLimits, MemorySettings
 from .proposals import Forget, Proposal, Proposals
 from .recall.hit import Hit
-from .recall.prompt_block import Recall, as_data, shown
+from .recall.lines import as_data, as_lines, as_memories, memory_line, resolve_id, short_id, shown
+from .recall.prompt_block import HOW_TO_USE, Recall, with_memories
 from .record import Memory, Metadata
 from .storage.branches import Branches
 from .storage.pending import PendingMessage

@@ -56,6 +56,11 @@ class MemoryLimits(BaseModel):
     cache_mb: PositiveInt = 256
     cache_seconds: PositiveFloat = 300
 
+    @property
+    def fills_budget(self) -> bool:
+        """Whoever sets a floor or a limit wants no other memories in the prompt."""
+        return not {"relevance_floor", "recall_limit"} & self.model_fields_set
+
 
 class MemorySettings(BaseSettings, MemoryLimits):
     """The environment, then `.env` in the working directory, then these defaults."""

@@ -97,6 +97,11 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         """The profile and pinned memories are in every prompt, and never age."""
         return self.pinned or self.kind == "profile"
 
+    @property
+    def indexed_text(self) -> str:
+        """What its vector is made from, and is kept under until it is written."""
+        return f"{self.text}\n{', '.join(self.cues)}" if self.cues else self.text
+
     def expired(self, now: datetime) -> bool:
         return self.valid_until is not None and self.valid_until <= now
 

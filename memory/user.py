@@ -62,9 +62,13 @@ class UserMemory:
         origin = replace(self.origin, epoch=None, message=None)
         return UserMemory(self._writer, self._backend, self.store.space(name), origin)
 
-    async def recall(self, text: str, *, previous: str = "", timezone: str = "") -> Recall:
+    async def recall(
+        self, text: str, *, previous: str = "", timezone: str = "", with_ids: bool = False
+    ) -> Recall:
         """What a model should be told before it answers `text`. `previous` is the last message."""
-        return await self._searcher.recall(self.store, text, previous=previous, timezone=timezone)
+        return await self._searcher.recall(
+            self.store, text, previous=previous, timezone=timezone, with_ids=with_ids
+        )
 
     async def remember(
         self,

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import AnyMessage, SystemMessage
+from langchain_core.tools import BaseTool
 
-from memory import as_data
+from memory import HOW_TO_USE, Recall, as_data, with_memories
 from nodes.window import window
 from settings import Limits
 from state.agent_state import AgentState
@@ -16,20 +17,32 @@ _RULES = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 
 
 def prompt_for(
-    state: AgentState, *, persona: str, fields: Sequence[str], now: datetime, limits: Limits
+    state: AgentState,
+    *,
+    persona: str,
+    fields: Sequence[str],
+    now: datetime,
+    limits: Limits,
+    tools: Sequence[BaseTool] = (),
 ) -> list[AnyMessage]:
     """What changes least comes first, so that a provider can cache the prefix."""
+    # A run that is resumed after an interrupt has no background, and goes on with `recalled`.
+    background = state.get("recall_background", {})
+    recall = Recall(state.get("recalled", []), with_ids=needs_ids(tools), **background)
     known: dict[str, Any] = {name: value for name, value in state.items() if name in fields}
-    memories = [
-        {name: value for name, value in memory.items() if name not in {"score", "why"}}
-        for memory in state.get("recalled", [])
-    ]
     parts = [
         persona,
-        _RULES,
+        f"{HOW_TO_USE} {_RULES}",
         f"Today is {now:%A %Y-%m-%d}.",
+        recall.steady,
         as_data("summary", filter(None, [state.get("summary")])),
         as_data("thread_state", filter(None, [known])),
-        as_data("memories", memories),
+        recall.playbooks,
     ]
-    return [SystemMessage("\n\n".join(filter(None, parts))), *window(state["messages"], limits)]
+    system = SystemMessage("\n\n".join(filter(None, parts)))
+    return [system, *with_memories(window(state["messages"], limits), recall.for_this_turn)]
+
+
+def needs_ids(tools: Sequence[BaseTool]) -> bool:
+    """Ids cost tokens, so memories show theirs only if some tool takes one."""
+    return any({"memory_id", "replaces"} & tool.args.keys() for tool in tools)

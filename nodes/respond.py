@@ -38,7 +38,9 @@ async def respond(
     else:
         now = users_time(state, engine)
         persona = "\n\n".join([persona, *instructions(state, runtime), opening(state)]).strip()
-        prompt = prompt_for(state, persona=persona, fields=fields, now=now, limits=limits)
+        prompt = prompt_for(
+            state, persona=persona, fields=fields, now=now, limits=limits, tools=tools
+        )
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
         reply = await ask(model, prompt, tools if rounds < limits.tool_rounds else (), limits)
     if tool_calls(reply):

@@ -1,4 +1,4 @@
-"""Put the profile, the pinned memories and those relevant to this turn into state."""
+"""Put the memories for this turn into state: those recalled, and the background."""
 
 from langgraph.runtime import Runtime
 
@@ -12,13 +12,23 @@ from state.context import Context, resolve
 
 
 async def retrieve_memory(
-    state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine
+    state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine, with_ids: bool = False
 ) -> Update:
     *earlier, current = turns(state["messages"])
     previous = users_text(earlier[-1]) if earlier else ""
     memory, timezone = user_memory(state, runtime, engine), resolve(runtime).timezone
     try:
-        recall = await memory.recall(users_text(current), previous=previous, timezone=timezone)
+        recall = await memory.recall(
+            users_text(current), previous=previous, timezone=timezone, with_ids=with_ids
+        )
     except Exception as error:
         return new_turn([], [f"Nothing could be recalled. {describe(error)}"])
-    return {**new_turn(recall.memories, recall.warnings), "timezone": recall.timezone}
+    return {
+        **new_turn(recall.memories, recall.warnings),
+        "timezone": recall.timezone,
+        "recall_background": {
+            "background": recall.background,
+            "conversations": recall.conversations,
+            "steady_ids": recall.steady_ids,
+        },
+    }

@@ -4,6 +4,7 @@ import operator
 from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
+from langgraph.channels import UntrackedValue
 from langgraph.graph.message import add_messages
 from langgraph.types import Overwrite
 from typing_extensions import TypedDict  # typing's own breaks Studio's input form on Python 3.11
@@ -34,6 +35,9 @@ class AgentState(TurnInput, total=False):
     epoch: str | None
     """Set once the message is in the transcript. An erasure makes it stale."""
     recalled: list[dict[str, Any]]
+    """The profile, the pinned memories and the relevant ones."""
+    recall_background: Annotated[dict[str, Any], UntrackedValue]
+    """What else fills the prompt's budget. It is large, so no checkpoint keeps it."""
     proposals: dict[str, Any] | None
     remembered: Annotated[list[dict[str, Any]], operator.add]
     warnings: Annotated[list[str], operator.add]
@@ -43,6 +47,7 @@ def new_turn(recalled: list[dict[str, Any]], warnings: list[str]) -> Update:
     """Replace what the last turn left, where the reducers would add to it."""
     return {
         "recalled": recalled,
+        "recall_background": {},
         "proposals": None,
         "remembered": Overwrite([]),
         "warnings": Overwrite(warnings),

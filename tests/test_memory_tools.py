@@ -118,6 +118,7 @@ async def test_a_save_replaces_a_memory_that_the_model_was_shown(agent):
 
 
 async def test_forget_needs_a_memory_that_the_model_was_shown(agent):
+    agent.settings.relevance_floor = 0.3  # once it is set, nothing else fills the budget
     call = forget(await agent.memory("ana").add("Locker 418"), "Forget that")
     assert "not shown" in await result(agent, "Forget that", call)
     assert await texts(agent) == ["Locker 418"]

@@ -4,7 +4,17 @@ import re
 
 from langchain_core.tools import ToolException, tool
 
-from memory import Forget, Proposal, Proposals, as_data, shown, terms, words
+from memory import (
+    Forget,
+    Proposal,
+    Proposals,
+    as_memories,
+    resolve_id,
+    short_id,
+    shown,
+    terms,
+    words,
+)
 from nodes.tools import Run
 from nodes.window import turns
 
@@ -15,14 +25,14 @@ _ASKS_TO_FORGET = re.compile(r"(?i)forget|delete|remove|erase|[忘删]")
 async def search_memory(query: str, runtime: Run) -> str:
     """Search what is remembered of this user, and the team's playbooks."""
     hits = await runtime.context.memory.search(query)
-    return as_data("memories", (shown(hit.memory) for hit in hits)) or "Nothing was found."
+    return as_memories((shown(hit.memory) for hit in hits), with_ids=True) or "Nothing was found."
 
 
 @tool
 async def list_memories(runtime: Run, kind: str | None = None) -> str:
     """List this user's memories, newest first; or one kind, such as profile, preference or fact."""
     memories = await runtime.context.memory.list(kind=kind)
-    return as_data("memories", map(shown, reversed(memories))) or "There are none."
+    return as_memories(map(shown, reversed(memories)), with_ids=True) or "There are none."
 
 
 @tool
@@ -59,13 +69,11 @@ async def propose(runtime: Run, proposals: Proposals) -> str:
         raise ToolException("Memory is switched off for this turn.")
     if _has_read_outside_text(runtime):
         _hold_to_the_users_words(runtime, proposals, origin.message.text)
-    named = [
-        *(f.id for f in proposals.forget),
-        *(i for p in proposals.memories for i in p.replaces),
-    ]
-    results = [m.text for m in turns(runtime.state["messages"])[-1] if m.type == "tool"]
-    recalled = {recalled["id"] for recalled in runtime.state.get("recalled", [])}
-    seen = [i for i in named if i in recalled or any(f'"id": "{i}"' in text for text in results)]
+    seen = await _ids_seen(runtime)
+    for request in proposals.forget:
+        request.id = resolve_id(request.id, seen) or request.id
+    for proposal in proposals.memories:
+        proposal.replaces = [resolve_id(id_, seen) or id_ for id_ in proposal.replaces]
     changes = await memory.propose(proposals, seen)
     refusals = [change["why"] for change in changes if change["action"] == "refused"]
     if refusals or not changes:
@@ -74,6 +82,19 @@ async def propose(runtime: Run, proposals: Proposals) -> str:
 
 
 MEMORY_TOOLS = (search_memory, list_memories, save_memory, forget_memory)
+
+
+async def _ids_seen(runtime: Run) -> set[str]:
+    """Of the memories in this turn's prompt, and in its tools' results."""
+    state = runtime.state
+    background = state.get("recall_background", {}).get("background", [])
+    seen = {memory["id"] for memory in [*state.get("recalled", []), *background]}
+    results = "\n".join(m.text for m in turns(state["messages"])[-1] if m.type == "tool")
+    if results:
+        for memory in await runtime.context.memory.list(status="all"):
+            if f"\n[{short_id(memory.id)}] " in results or f'"id": "{memory.id}"' in results:
+                seen.add(memory.id)
+    return seen
 
 
 def _has_read_outside_text(runtime: Run) -> bool:

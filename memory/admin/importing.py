@@ -129,7 +129,7 @@ class Importer:
         if self.dry_run:
             return
         searcher = self.writer.searcher
-        vectors = await searcher.vectors(memory.text for memory in memories)
+        vectors = await searcher.vectors(memory.indexed_text for memory in memories)
         async with drafting(searcher, store, vectors=vectors) as draft:
             for memory in memories:
                 if memory.field and memory.status == "current":

@@ -33,7 +33,7 @@ async def embed(searcher: Searcher, store: UserStore, ids: list[str]) -> int:
     for start in range(0, len(ids), _BATCH):
         known = (await searcher.index(store)).memories
         batch = [id_ for id_ in ids[start : start + _BATCH] if id_ in known]
-        vectors = await searcher.embed(known[id_].text for id_ in batch)
+        vectors = await searcher.embed(known[id_].indexed_text for id_ in batch)
         async with drafting(searcher, store, vectors=vectors) as draft:
             for memory in filter(None, map(draft.find, batch)):
                 draft.put(memory)

@@ -24,6 +24,7 @@ _COLUMNS: dict[str, tuple[type, Callable[[Memory], object]]] = {
     "current": (bool, lambda m: m.status == "current"),
     "replaced": (bool, lambda m: m.status == "replaced"),
     "standing": (bool, lambda m: m.standing),
+    "playbook": (bool, lambda m: m.kind == "procedure"),
     "importance": (float, lambda m: m.importance),
     "until": (float, lambda m: m.valid_until.timestamp() if m.valid_until else np.inf),
     "said": (float, lambda m: m.said_at.timestamp()),
@@ -46,7 +47,7 @@ class Index:
         self.embedder, self._hold_vectors = embedder, hold_vectors
         self.memories: dict[str, Memory] = {}
         self.unembedded: set[str] = set()
-        self.links, self.postings = Links(), Postings()
+        self.links, self.postings, self.cue_postings = Links(), Postings(), Postings()
         self.ids: list[str] = []
         """By row. A free row has the id ""."""
         self.rows: dict[str, int] = {}
@@ -80,7 +81,8 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        return 8000 + self._record_bytes + self._vectors.nbytes + self.postings.array.nbytes
+        postings = self.postings.array.nbytes + self.cue_postings.array.nbytes
+        return 8000 + self._record_bytes + self._vectors.nbytes + postings
 
     def put(self, entry: Entry) -> None:
         self._note(entry)
@@ -161,6 +163,7 @@ class Index:
         if not (self._pending or self._stale):
             return
         self.postings.remove(self._stale, len(self.ids))
+        self.cue_postings.remove(self._stale, len(self.ids))
         self._free += self._stale
         self._stale = []
         if self._pending:
@@ -214,6 +217,10 @@ class Index:
         self._changed_threads.update(self["thread"][rows].tolist())
         texts = [normalise(memory.text) for memory in memories]
         self["length"][rows] = self.postings.add(rows, texts)
+        cued = [n for n, memory in enumerate(memories) if memory.cues]
+        if cued:
+            cues = [normalise(" ".join(memories[n].cues)) for n in cued]
+            self.cue_postings.add(rows[cued], cues)
         self["checksum"][rows] = checksums(texts)
         if width:
             packed = b"".join([vector or bytes(width) for vector in vectors.values()])
@@ -235,4 +242,5 @@ def _size(memory: Memory) -> int:
     """Bytes of a record and its share of the tables. A test holds the constants to the truth."""
     parts = len(memory.events) + len(memory.entities) + 2 * len(memory.relations)
     quotes = getsizeof(memory.quote) * (1 + len(memory.events))
-    return 750 + getsizeof(memory.text) + quotes + 230 * parts
+    cues = sum(map(getsizeof, memory.cues))
+    return 750 + getsizeof(memory.text) + quotes + cues + 230 * parts

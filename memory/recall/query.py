@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
+from ..language.asking import is_personal, looks_back, only_of_memory, points_back
 from ..language.dates import Period, find_period
 from ..language.terms import RUN, STOP_CHARACTERS, normalise, terms
 from ..language.text import fold, words
@@ -18,32 +18,6 @@ _PREVIOUS = 0.6  # a term of the last turn
 _EDGE = 600  # of a long message, this many characters at each end are read
 
 _SENTENCE = re.compile(r"(?<=[。！？!?\n：])|(?<=\.)\s")
-_PAST = re.compile(
-    r"\b(?:before|used to|use to|previous(?:ly)?|former(?:ly)?|earlier|originally|ever|back then"
-    r"|in the past|my (?:old|last|ex))\b|以前|之前|原来|原先|曾经|过去|从前|上一[个份家任]|旧"
-)
-_POINTS_BACK = re.compile(
-    r"^(?:and|but|so|what about|how about)\b|\b(?:that|it|there|then|they|them|those|he|she|him"
-    r"|her|his|their)\b|^那|[他她它]|[那这][个里儿是]|^\w{1,6}呢"
-)
-_PERSONAL = re.compile(
-    r"\b(?<!how do )(?<!how can )(?:i|my|mine|we|our|(?:for|remind) me)\b"
-    r"|(?<![帮诉])我|咱|那个|来着"
-)
-_WHEN = re.compile(
-    r"^when\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year)|什么时候|哪天|多久"
-)
-_OVERVIEW = re.compile(
-    r"\b(?:know|remember|recall|learned|stored|tell me)\b.{0,20}\babout (?:me|myself)\W*$"
-    r"|\bwho am i\W*$|\bwhat do you remember\W*$"
-    r"|(?:记得|知道|了解|记住)了?(?:关于)?我?的?(?:些?什么|哪些|多少)(?:事情?|信息)?[吗呢]?\W*$"
-    r"|对我.{0,3}了解|我是谁|记得我吗"
-)
-_CONVERSATION = re.compile(
-    r"\b(?:we|i)\b.{0,12}\b(?:talk|discuss|chat|sp[eo]a?k)\w*.*\b(?:last time|yesterday)"
-    r"|\bwhat\b.{0,12}\bwe\b.{0,12}\b(?:talk|discuss|chat|sp[eo]a?k)"
-    r"|\b(?:last|previous) (?:conversation|chat)\b|(?:我们|咱们|上次).{0,8}(?:聊|谈|讨论|说了)"
-)
 
 
 @dataclass(frozen=True)
@@ -58,9 +32,9 @@ class Query:
     period: Period | None
     past: bool
     personal: bool
-    """It speaks of the user, so a looser match is worth the prompt's room."""
-    asks_when: bool
-    route: Literal["search", "overview", "conversation"]
+    """It speaks of the user, so a looser match counts as relevant."""
+    overview: bool
+    """It asks what is remembered, and names no topic."""
 
 
 def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[str] = ()) -> Query:
@@ -69,40 +43,41 @@ def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[
     plain = normalise(asked)
     weights = (_weighted(text, _ASIDE) if asked != text else {}) | _weighted(asked, 1)
     period = find_period(asked, now)
-    route: Literal["search", "overview", "conversation"] = "search"
-    if _OVERVIEW.search(plain):
-        route = "overview"
-    elif _CONVERSATION.search(plain):
-        route = "conversation"
 
     brief = sum(weights.values()) <= (12 if RUN.search(plain) else 3)
-    leans = _POINTS_BACK.search(plain) or (not weights and plain.endswith("?"))
-    if previous.strip() and route == "search" and brief and leans:
+    leans = points_back(plain) or (not weights and plain.endswith("?"))
+    if previous.strip() and brief and leans:
         previous = _ends(previous)
         weights = _weighted(previous, _PREVIOUS) | weights
         asked, text = f"{previous} {asked}", f"{previous} {text}"
         period = period or find_period(previous, now)
 
-    said = words(text)
-    spans, run = set(said), said
-    for length in range(1, 8 if RUN.search(text) else 4):
-        spans.update(run := [start + word for start, word in zip(run, said[length:], strict=False)])
+    spans = _spans(text)
     return Query(
         text=_without(mentioned(speakers, spans), asked),
         terms=weights,
         entities=frozenset(spans),
         now=now,
         period=period,
-        past=bool(_PAST.search(plain) or (period and period[1] < now.date())),
-        personal=bool(_PERSONAL.search(normalise(text))),
-        asks_when=bool(_WHEN.search(plain)),
-        route=route,
+        past=looks_back(plain) or bool(period and period[1] < now.date()),
+        personal=is_personal(normalise(text)),
+        overview=only_of_memory(normalise(asked)),
     )
 
 
 def mentioned(speakers: Iterable[str], entities: Container[str]) -> list[str]:
     """The speakers that a query names. "Will" and "user" are too often mere words."""
     return [name for name in speakers if name and fold(name) in entities and terms(name)]
+
+
+def _spans(text: str) -> set[str]:
+    """Each word, and each run of words that is short enough to be a name."""
+    said = words(text)
+    spans, runs = set(said), said
+    for length in range(1, 8 if RUN.search(text) else 4):
+        runs = [run + word for run, word in zip(runs, said[length:], strict=False)]
+        spans.update(runs)
+    return spans
 
 
 def _ends(text: str) -> str:

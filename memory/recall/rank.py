@@ -1,85 +1,72 @@
-"""Route a query, merge the hits of the indexes, and drop near-duplicates."""
+"""Merge the scores of several indexes into one order, and drop near-duplicates."""
 
-import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from datetime import datetime
 from heapq import merge
 
-import numpy as np
-
+from ..language.asking import without_filler
 from ..language.text import words
-from .digest import digests
+from ..record import Memory
 from .hit import Hit
 from .index import Index, Scores
 from .query import Query
 from .scoring import Scoring
 
-_FILLER = re.compile(
-    r"\b(?:an?(?= \w)|the|really|very|just|also|i|user)\b|用户|非常|[我的很也啊呀呢]"
-)
+_PAGE = 128
 
 
-def rank(
-    indexes: Sequence[Index],
-    query: Query,
-    vector: Scores | None,
-    *,
-    now: datetime,
-    limit: int,
-    nearest: Mapping[str, float] | None = None,
-    linked: Mapping[str, int] | None = None,
-) -> list[Hit]:
-    """The best hits, best first. The first index is the user's own.
+class Ranking:
+    """One query against a user's own index, which comes first, and those that they share.
 
     `nearest` (id to cosine) and `linked` (id to hops) come from outside databases, and stand in
-    for the vectors and relations of the user's index.
+    for the vectors and relations of the user's own index. `baseline` is the embedder's.
     """
-    own, spare = indexes[0], 4 * limit + 20  # some will be duplicates
-    sources = [_searched(own, query, vector, now, spare, nearest, linked)]
-    sources += [_searched(index, query, vector, now, spare) for index in indexes[1:]]
-    if query.route == "overview":
-        sources = [_overview(own, now, spare)]
-    elif query.route == "conversation":
-        sources.append(iter(digests(own, query)))
-    hits: dict[Hashable, Hit] = {}
-    for hit in merge(*sources, key=lambda hit: -hit.score):
-        hits.setdefault(_gist(hit), hit)
-        if len(hits) >= limit:
-            break
-    return list(hits.values())
+
+    def __init__(
+        self,
+        indexes: Sequence[Index],
+        query: Query,
+        vector: Scores | None,
+        *,
+        baseline: float = 0,
+        nearest: Mapping[str, float] | None = None,
+        linked: Mapping[str, int] | None = None,
+    ) -> None:
+        self._scorings = []
+        for place, index in enumerate(indexes):
+            if index.visible(query.now, past=query.past).any():
+                outside = (nearest, linked) if place == 0 else (None, None)
+                self._scorings.append(Scoring(index, query, vector, baseline, *outside))
+
+    def hits(self, limit: int) -> list[Hit]:
+        """The best matches, best first, each with its reasons."""
+        spare = 4 * limit + 20  # some will be duplicates
+        sources = [map(s.hit, s.index.best(s.scores, spare)) for s in self._scorings]
+        hits: dict[Hashable, Hit] = {}
+        for hit in merge(*sources, key=lambda hit: -hit.score):
+            hits.setdefault(_gist(hit), hit)
+            if len(hits) >= limit:
+                break
+        return list(hits.values())
+
+    def next_best(self, *, matched: bool) -> Iterator[Memory]:
+        """Every current memory but the playbooks, best first, whether it matches or not."""
+        sources = [_in_order(s.index, s.background_scores(matched)) for s in self._scorings]
+        for _, memory in merge(*sources, key=lambda scored: -scored[0]):
+            yield memory
 
 
-def _searched(
-    index: Index,
-    query: Query,
-    vector: Scores | None,
-    now: datetime,
-    count: int,
-    nearest: Mapping[str, float] | None = None,
-    linked: Mapping[str, int] | None = None,
-) -> Iterator[Hit]:
-    if index.visible(now, past=query.past).any():
-        scoring = Scoring(index, query, vector, now, nearest, linked)
-        yield from map(scoring.hit, index.best(scoring.scores, count))
-
-
-def _overview(index: Index, now: datetime, count: int) -> Iterator[Hit]:
-    visible = index.visible(now)
-    years = np.maximum(now.timestamp() - index["said"], 0) / (365 * 86_400)
-    scores = (index["importance"] + index["standing"] + 0.3 / (1 + years)) * visible
-    for row in index.best(scores, count):
-        why = ("overview: important or recent",)
-        yield Hit(index.memories[index.ids[row]], float(scores[row]), 0.8, why)
+def _in_order(index: Index, scores: Scores) -> Iterator[tuple[float, Memory]]:
+    """Sorted a page at a time, since a budget seldom holds more than the first."""
+    done, count = 0, _PAGE
+    while rows := index.best(scores, count)[done:]:
+        for row in rows:
+            yield scores.item(row), index.memories[index.ids[row]]
+        done, count = count, count * 4
 
 
 def _gist(hit: Hit) -> Hashable:
     """Equal only when nothing but filler differs: "not", a number or a name keeps two apart."""
     memory = hit.memory
     day = memory.valid_from or (memory.kind == "episode" and memory.said_at.date())
-    return (
-        *words(_FILLER.sub(" ", memory.text.lower())),
-        memory.speaker,
-        memory.field,
-        day,
-        hit.past,
-    )
+    said = words(without_filler(memory.text.lower()))
+    return *said, memory.speaker, memory.field, day, hit.past

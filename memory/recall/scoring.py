@@ -1,7 +1,6 @@
 """One index against one query: a score for every memory, and reasons for the chosen few."""
 
 from collections.abc import Mapping
-from datetime import datetime
 
 import numpy as np
 
@@ -25,7 +24,6 @@ WEIGHTS = {
     "importance": 0.7,
     "recency": 0.15,
     "speaker": 2.0,
-    "tells when": 1.2,
     "no longer true": 0.4,
     "second hop": 0.99,
 }
@@ -33,10 +31,6 @@ WEIGHTS = {
 _NEAREST = 200  # a vector database is asked for this many cosines, so no more may count
 _ENOUGH = 3.5  # this many rare terms in common are a full match
 _HALF_LIFE = 90 * 86_400
-_TIME_WORDS = terms(
-    "yesterday today tomorrow ago last next week weekend month year recently monday tuesday "
-    "wednesday thursday friday saturday sunday 昨天 今天 明天 上周 下周 周末 去年 今年 明年 最近"
-)
 
 
 class Scoring:
@@ -45,18 +39,18 @@ class Scoring:
         index: Index,
         query: Query,
         vector: Scores | None,
-        now: datetime,
+        baseline: float = 0,
         nearest: Mapping[str, float] | None = None,
         linked: Mapping[str, int] | None = None,
     ) -> None:
-        self._index, self._query = index, query
-        visible = index.visible(now, past=query.past)
+        self.index, self._query = index, query
+        visible = index.visible(query.now, past=query.past)
         self._keywords = keywords = Keywords(index, query.terms, visible)
         self._codes = [term for term in query.terms if is_code(term)]
         self._speakers = mentioned(index.speakers, query.entities)
         self._hops = traverse(index, query) if linked is None else linked
         self._cosines = _cosines(index, query, vector, nearest) * visible
-        self._background = _background(self._cosines[visible])
+        self._background = _background(self._cosines[visible], baseline)
         # Half the bigrams of Chinese straddle two words, so an unknown one counts for less.
         known = np.where(keywords.holders, 1, 0.4 if RUN.search(query.text) else 1)
         self._full_match = min(float(keywords.weights @ known), _ENOUGH)
@@ -65,18 +59,32 @@ class Scoring:
         self.scores = np.zeros(len(visible))
         self._add_matches()
         matched = ((self.scores > 0) | (self._cosines != 0)) & visible
-        self._add_priors(now)
+        self._add_priors()
         self.scores *= matched
         self._lead, self._shared = self._second_hop()
         # Added last, so that a large index, whose background is high, compares with a small one.
         self.scores += WEIGHTS["meaning"] * self._background * (self.scores > 0)
+        if query.overview:
+            self.scores = self._worth() * visible * ~index["playbook"]
+
+    def background_scores(self, matched: bool) -> Scores:
+        """Above 0 for all that may fill the budget. If none `matched`, importance counts more."""
+        index = self.index
+        allowed = index.visible(self._query.now) & ~index["playbook"]
+        scores: Scores = (self.scores + self._worth() * (0.01 if matched else 2)) * allowed
+        return scores
+
+    def _worth(self) -> Scores:
+        """What a memory is worth when there is no topic to go by."""
+        worth: Scores = 0.1 + self._parts["importance"] + 0.1 * self._parts["recency"]
+        return worth
 
     def _add(self, signal: str, values: Scores | Mask) -> None:
         self._parts[signal] = values
         self.scores += WEIGHTS[signal] * values
 
     def _add_matches(self) -> None:
-        index, keywords, query = self._index, self._keywords, self._query
+        index, keywords, query = self.index, self._keywords, self._query
         scale = max(keywords.weights @ (keywords.holders > 0), 1e-9) ** 0.5
         self._add("keywords", keywords.scores(keywords.weights / scale))
         self._add("meaning", np.maximum(self._cosines - self._background, 0))
@@ -95,18 +103,15 @@ class Scoring:
             within = index.during(query.period, query.now)
             self._add("date", index.during(query.period, query.now, days_late=7) + 0.7 * within)
 
-    def _add_priors(self, now: datetime) -> None:
+    def _add_priors(self) -> None:
         """What sets matching memories apart, but makes no match by itself."""
-        index, query = self._index, self._query
+        index, query = self.index, self._query
         self._add("importance", index["importance"])
-        self._add("recency", np.exp2(np.minimum(index["said"] - now.timestamp(), 0) / _HALF_LIFE))
+        age = np.maximum(query.now.timestamp() - index["said"], 0)
+        self._add("recency", np.exp2(-age / _HALF_LIFE))
         if self._speakers:
             named = np.array([speaker in self._speakers for speaker in index.speakers])
             self._add("speaker", named[index["speaker"]])
-        if query.asks_when:
-            dated = index["day"] > 0
-            dated[index.postings.find(_TIME_WORDS)[1]] = True
-            self._add("tells when", dated)
         if query.past and not query.period:
             self._add("no longer true", index["replaced"])
 
@@ -116,7 +121,7 @@ class Scoring:
         "My phone is a Fairphone" adds the name, which leads to "The Fairphone's battery is weak".
         Returns the relevance of the best hit, and each memory's share.
         """
-        index = self._index
+        index = self.index
         for row in index.best(self.scores, 1):
             if self._parts["keywords"][row] or self._parts["meaning"][row]:
                 added = dict.fromkeys(terms(index.memories[index.ids[row]].text[:300]))
@@ -127,19 +132,21 @@ class Scoring:
         return 0, np.zeros(len(index.ids))
 
     def hit(self, row: int) -> Hit:
-        memory, reasons = self._index.memories[self._index.ids[row]], self._reasons(row)
+        memory, reasons = self.index.memories[self.index.ids[row]], self._reasons(row)
+        if self._query.overview:
+            return Hit(memory, self.scores.item(row), 0.8, ("overview: important or recent",))
         relevance, why = _relevance(reasons), list(reasons)
         if (shared := self._shared.item(row)) > 0.3:
             relevance = max(relevance, 0.9 * self._lead * min(1, 0.4 + shared))
             why.append("shares rare terms with the best match")
         why = why or ["in the thread of a match"]
-        notes = ("tells when", "no longer true")
-        why += [note for note in notes if note in self._parts and self._parts[note][row]]
+        if "no longer true" in self._parts and self._parts["no longer true"][row]:
+            why.append("no longer true")
         return Hit(memory, self.scores.item(row), relevance, (*why,), memory.status == "replaced")
 
     def _reasons(self, row: int) -> dict[str, float]:
         """Each direct reason to recall a memory, with the relevance that it alone would give."""
-        memory, query, reasons = self._index.memories[self._index.ids[row]], self._query, {}
+        memory, query, reasons = self.index.memories[self.index.ids[row]], self._query, {}
         personal = query.personal or self._speakers
         if held := self._keywords.held(row):
             # A small number alone is no topic: "17 × 3" is not about "3 cats".
@@ -181,7 +188,7 @@ def _cosines(
     return index.spread(nearest or {})
 
 
-def _background(cosines: Scores) -> float:
+def _background(cosines: Scores, baseline: float) -> float:
     """The cosine of a memory that is nothing special. It differs by embedder and by query."""
     place = min(_NEAREST, len(cosines) * 2 // 3)
-    return max(float(np.partition(cosines, -place)[-place]), 0) if len(cosines) >= 10 else 0
+    return max(float(np.partition(cosines, -place)[-place]), 0) if len(cosines) >= 10 else baseline

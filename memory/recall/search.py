@@ -1,8 +1,8 @@
 """The recall pipeline: analyse the query, gather the signals, rank, fit. No model is called."""
 
 import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from ..backends.hot_cache import HotCache, open_hot_cache
@@ -10,16 +10,16 @@ from ..errors import Unavailable
 from ..options import MemoryLimits, MemorySettings
 from ..storage.user_store import UserStore
 from ..system import Clock, in_zone, local_time
-from .budget import fit
+from .budget import fill
 from .cache import IndexCache
 from .cross_encoder import Reranker, open_reranker
 from .embedders import Embedder, Vectors, open_embedder, quantise
 from .external import ExternalIndexes, Signals, open_external_indexes
 from .hit import Hit
 from .index import Index
-from .prompt_block import Recall, shown
+from .prompt_block import Recall
 from .query import analyse
-from .rank import rank
+from .rank import Ranking
 
 _RERANKED = 30
 
@@ -33,6 +33,8 @@ class Found:
     """The user's own."""
     warnings: list[str]
     timezone: str
+    ranking: Ranking | None = None
+    """None if there was nothing to search."""
 
 
 class Searcher:
@@ -72,20 +74,33 @@ class Searcher:
         )
 
     async def recall(
-        self, store: UserStore, text: str, *, previous: str = "", timezone: str = ""
+        self,
+        store: UserStore,
+        text: str,
+        *,
+        previous: str = "",
+        timezone: str = "",
+        with_ids: bool = False,
+        conversations: Sequence[str] = (),
     ) -> Recall:
-        """The profile, the pinned memories and the relevant ones, within the token budget."""
+        """The standing memories, the relevant ones and the next best, within the token budget.
+
+        `conversations` are dated lines, best first, which may take a quarter of it.
+        """
         limits = self.limits
         found = await self.search(
             store, text, previous=previous, limit=limits.recall_limit, timezone=timezone
         )
-        standing = found.index.standing(self.clock())
-        hits = fit(standing, found.hits, floor=limits.relevance_floor, tokens=limits.memory_tokens)
-        memories = [
-            {**shown(hit.memory), "score": round(hit.score, 3), "why": list(hit.why)}
-            for hit in hits
-        ]
-        return Recall(memories, found.warnings, found.timezone)
+        matched = any(hit.relevance >= limits.relevance_floor for hit in found.hits)
+        recall = fill(
+            found.index.standing(self.clock()),
+            found.hits,
+            found.ranking.next_best(matched=matched) if found.ranking else (),
+            limits,
+            conversations=conversations,
+            with_ids=with_ids,
+        )
+        return replace(recall, warnings=found.warnings + recall.warnings, timezone=found.timezone)
 
     async def search(
         self,
@@ -115,28 +130,21 @@ class Searcher:
         signals = (
             await self.external.signals(store, head, own, query, vector) if head else Signals()
         )
-        hits = rank(
-            indexes,
-            query,
-            vector,
-            now=now,
-            limit=max(limit, _RERANKED) if self.reranker else limit,
-            nearest=signals.nearest,
-            linked=signals.linked,
-        )
+        ranking = Ranking(indexes, query, vector, nearest=signals.nearest, linked=signals.linked)
+        hits = ranking.hits(max(limit, _RERANKED) if self.reranker else limit)
         if self.reranker and hits:
             try:
                 hits = await self.reranker.rerank(query.text, hits)
             except Unavailable as error:
                 warnings.append(str(error))
-        return Found(hits[:limit], own, [*warnings, *signals.warnings], timezone)
+        return Found(hits[:limit], own, [*warnings, *signals.warnings], timezone, ranking)
 
     async def index(self, store: UserStore) -> Index:
         """All of a user's memories, as they are now."""
         return await self.cache.index(store, await store.head())
 
     async def embed(self, texts: Iterable[str]) -> dict[str, bytes]:
-        """Vectors as they are stored, by text."""
+        """Vectors as they are stored, by text. A memory's is made from its `indexed_text`."""
         wanted = list(dict.fromkeys(texts))
         if not (self.embedder and wanted):
             return {}

@@ -27,7 +27,7 @@ async def drafting(
     vectors: Mapping[str, bytes] | None = None,
     settles: str | None = None,
 ) -> AsyncIterator[Draft]:
-    """`vectors` are by text, and are made beforehand so that the lock is brief.
+    """`vectors` are by `indexed_text`, and are made beforehand so that the lock is brief.
 
     `settles` names a pending message, which leaves the queue in the same write. If another
     process has settled it meanwhile, the draft is discarded.
@@ -82,8 +82,8 @@ def check_room(limits: MemoryLimits, total: int) -> None:
 def _with_vector(
     memory: Memory, old: Entry | None, vectors: Mapping[str, bytes], embedder: str
 ) -> Entry:
-    if memory.text in vectors:
-        return Entry(memory, vectors[memory.text], embedder)
+    if memory.indexed_text in vectors:
+        return Entry(memory, vectors[memory.indexed_text], embedder)
     if old and old.memory.text == memory.text:
         return old._replace(memory=memory)
     return Entry(memory)

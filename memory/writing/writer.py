@@ -79,7 +79,7 @@ class Writer:
             except BadInput as error:
                 changes.append(_refused(error))
 
-        vectors = await self.searcher.vectors(new.text for new, _ in accepted)
+        vectors = await self.searcher.vectors(new.indexed_text for new, _ in accepted)
         async with drafting(self.searcher, store, vectors=vectors, settles=settles) as draft:
             if settles and not (draft.queued and draft.queued.text == message.text):
                 draft.queued = None  # it was settled, taken back or changed during the extraction

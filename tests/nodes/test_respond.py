@@ -30,7 +30,7 @@ async def test_memories_and_the_summary_follow_a_stable_prefix():
     await reply(model, recalled=recalled("I keep bees"), summary="We spoke of honey.")
     bare, full = (prompt[0].text for prompt in model.prompts)
     assert bare.startswith("Be kind.") and full.startswith(bare)
-    assert '"text": "I keep bees", "said": "2026-03-03"' in full
+    assert "\n2026-03-03: I keep bees\n" in full
     assert "We spoke of honey." in full
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from memory.recall.index import Index
 from memory.recall.query import analyse
-from memory.recall.rank import rank
+from memory.recall.rank import Ranking
 from memory.record import Entry, Memory
 
 NOW = datetime(2026, 3, 12, 10, tzinfo=UTC)  # a Thursday
@@ -20,7 +20,7 @@ def index(*memories):
 def search(among, text, previous="", vector=None, **signals):
     indexes = among if isinstance(among, list) else [among]
     query = analyse(text, now=NOW, previous=previous, speakers=indexes[0].speakers)
-    return rank(indexes, query, vector, now=NOW, limit=10, **signals)
+    return Ranking(indexes, query, vector, **signals).hits(10)
 
 
 def found(among, text, floor=0.0, **options):

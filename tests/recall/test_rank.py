@@ -1,7 +1,5 @@
 import pytest
 
-from memory.language.text import count_tokens
-from memory.recall.budget import fit
 from memory.recall.query import analyse
 from memory.recall.relations import named
 from settings import Limits
@@ -66,13 +64,6 @@ def test_a_code_matches_whole():
     assert "exact code: a.b@example.com" in search(among, "a.b@example.com")[0].why
 
 
-def test_the_allergy_is_always_in_the_prompt_and_nothing_unrelated_is():
-    among = index(memory("Allergic to peanuts", pinned=True), "I have 3 cats", *OTHERS)
-    for question in ("Suggest a dinner", "What is 17 × 3?"):
-        hits = fit(among.standing(NOW), search(among, question), floor=FLOOR, tokens=1000)
-        assert [(hit.text, hit.why) for hit in hits] == [("Allergic to peanuts", ("pinned",))]
-
-
 def test_a_follow_up_leans_on_the_previous_turn():
     among, previous = index("I ran a marathon in Oslo", "I keep bees"), "When was my marathon?"
     assert not found(among, "And where was that?")
@@ -125,19 +116,12 @@ def test_an_overview_is_by_importance(question):
     assert found(among, question, FLOOR) == ["Has twins", "Likes tea"]
 
 
-def test_a_past_conversation_comes_back_as_a_digest():
+def test_a_past_conversation_is_found_by_its_day_or_as_the_latest():
     among = index(memory("Keeps bees", 2, thread="a"), memory("Plays cello", 1, thread="b"))
-    assert "cello" in found(among, "我们上次聊了什么？")[0]
-    hit = search(among, "What did we talk about on Tuesday?")[0]
-    assert hit.memory.source == "digest" and "bees" in hit.text and "cello" not in hit.text
+    assert found(among, "我们上次聊了什么？", FLOOR)[0] == "Plays cello"
+    assert found(among, "What did we talk about on Tuesday?", FLOOR) == ["Keeps bees"]
 
 
 def test_playbooks_compete_with_memories():
     both = [index("I got a refund once", *OTHERS), index("Refund a damaged parcel in full")]
     assert found(both, "refund for a damaged parcel")[0] == "Refund a damaged parcel in full"
-
-
-def test_long_memories_are_clipped_to_the_budget():
-    among = index(memory("hive " * 999, pinned=True), "bees " * 999, "I keep bees")
-    hits = fit(among.standing(NOW), search(among, "my bees"), floor=FLOOR, tokens=600)
-    assert len(hits) == 3 and sum(15 + count_tokens(hit.text) for hit in hits) <= 600
