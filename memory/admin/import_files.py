@@ -98,12 +98,14 @@ class FileReader:
         head = start.removeprefix(b"\xef\xbb\xbf")
         file.seek(len(start) - len(head))
         stream = io.BufferedReader(_Counted(file, self._count))
-        self._row_began = self._done
+        self._row_began, row = self._done, None
         for row in document_rows(stream, head, name, self.warnings):
             self._row_began = self._done
             if self._account:
                 row.value.setdefault("user", self._account)
             yield row
+        if row is None:
+            self.warnings.append(f"{name.removesuffix(', ') or 'The file'} holds no rows.")
 
     def _add_to_total(self, size: int) -> None:
         self._total += size

@@ -44,6 +44,11 @@ async def test_a_bad_file_is_named_and_nothing_is_imported(start, content, cause
     assert await agent.engine.users() == []
 
 
+@pytest.mark.parametrize("content", ["", "[]", "user,text"])
+async def test_an_empty_file_is_said_to_be_empty(start, content):
+    assert (await bring(await start(), content)).warnings == ["The file holds no rows."]
+
+
 async def test_a_date_that_is_not_read_is_named(start):
     result = await bring(await start(), "text,date\nKeeps bees,2024-01-02")
     assert "'date' is not read" in result.warnings[0]
