@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from .admin import erasure, exporting, importing, reindex, tidy, uploads
+from .admin import erasure, exporting, importing, passages, reindex, tidy, uploads
 from .admin.formats.format import Owners
 from .admin.import_rows import json_lines
 from .admin.playbooks import Playbooks
@@ -144,6 +144,10 @@ class MemoryEngine:
     async def reindex(self, progress: Progress = unwatched) -> int:
         """Embed what the present embedder has not, and rebuild the outside indexes."""
         return await reindex.reindex(self.searcher, self.store, progress)
+
+    async def index_old_transcripts(self) -> int:
+        """Let format 1 transcripts be recalled. docs/conversations.md says what that risks."""
+        return await passages.index_old_transcripts(self.searcher, self.store)
 
     def export(self, user_id: str, *, threads: bool = False) -> AsyncIterator[str]:
         """One user's memories as JSON Lines. With `threads`, their transcripts too."""

@@ -48,6 +48,7 @@ class MemoryLimits(BaseModel):
     model_timeout: PositiveFloat = 60
     write_attempts: PositiveInt = 3
     max_memories: PositiveInt = 50_000
+    max_passages: PositiveInt = 10_000
 
     event_days: PositiveInt = 30
     archive_days: PositiveInt = 90

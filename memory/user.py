@@ -16,6 +16,7 @@ from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
 from .recall.prompt_block import Recall
 from .record import Event, Memory, Metadata
+from .storage.passages import passage_id
 from .storage.pending import PendingMessage
 from .storage.threads import Threads
 from .storage.usage import with_last_use
@@ -24,6 +25,7 @@ from .system import checked_timezone
 from .writing import editing
 from .writing.checks import check_text
 from .writing.commit import drafting
+from .writing.conversations import Conversations
 from .writing.evidence import Evidence
 from .writing.history import log_history
 from .writing.metadata import checked_metadata
@@ -49,6 +51,7 @@ class UserMemory:
         self.label = store.label
         """A hash of the tenant and the user id, which is safe to log."""
         self.threads = Threads(store, backend)
+        self.conversations = Conversations(writer.searcher, store, self.threads)
         self.queue = WriteQueue(writer, store)
 
     def acting_for(self, origin: Origin) -> "UserMemory":
@@ -63,11 +66,22 @@ class UserMemory:
         return UserMemory(self._writer, self._backend, self.store.space(name), origin)
 
     async def recall(
-        self, text: str, *, previous: str = "", timezone: str = "", with_ids: bool = False
+        self,
+        text: str,
+        *,
+        previous: str = "",
+        timezone: str = "",
+        with_ids: bool = False,
+        thread: str = "",
+        window: Iterable[str] = (),
     ) -> Recall:
-        """What a model should be told before it answers `text`. `previous` is the last message."""
+        """What a model should be told before it answers `text`. `previous` is the last message.
+
+        `window` has the ids of the messages of this `thread` that the model already sees.
+        """
+        seen = [passage_id(thread, id_) for id_ in window]
         return await self._searcher.recall(
-            self.store, text, previous=previous, timezone=timezone, with_ids=with_ids
+            self.store, text, previous=previous, timezone=timezone, with_ids=with_ids, seen=seen
         )
 
     async def remember(

@@ -14,7 +14,15 @@ from memory import CJK, MemoryEngine
 from nodes.log_turn import log_branch
 from nodes.prompt import prompt_for
 from nodes.reply import WARNINGS, ask, incomplete
-from nodes.turn import check_owner, instructions, opening, reply_so_far, user_memory, users_time
+from nodes.turn import (
+    check_owner,
+    current_message,
+    instructions,
+    opening,
+    reply_so_far,
+    user_memory,
+    users_time,
+)
 from nodes.window import tool_calls, turns
 from settings import Limits
 from state.agent_state import AgentState, Update
@@ -46,7 +54,7 @@ async def respond(
     if tool_calls(reply):
         return {"messages": [reply], "warnings": []}
     reply.id = reply.id or uuid.uuid4().hex
-    warnings = await _log(state, runtime, engine, reply)
+    warnings = await _log(state, runtime, engine, reply, quoted=model is None)
     if why := incomplete(reply):
         warnings.append(WARNINGS[why])
     return {"messages": [reply], "last_logged": reply.id, "warnings": warnings}
@@ -66,7 +74,12 @@ def _quote(state: AgentState) -> AIMessage:
 
 
 async def _log(
-    state: AgentState, runtime: Runtime[Context], engine: MemoryEngine, reply: AIMessage
+    state: AgentState,
+    runtime: Runtime[Context],
+    engine: MemoryEngine,
+    reply: AIMessage,
+    *,
+    quoted: bool,
 ) -> list[str]:
     if not state.get("epoch"):
         return ["The reply is missing from the transcript, which could not be written."]
@@ -79,11 +92,12 @@ async def _log(
         entry["incomplete"] = why
     try:
         await log_branch(state, runtime, engine)
-        await speaker.threads.log_reply(
+        await speaker.conversations.log_reply(
             resolve(runtime).thread,
             entry,
             users_time(state, engine),
-            used=[memory["id"] for memory in recalled if not private],
+            answers=None if private or quoted else current_message(state, runtime, engine),
+            recalled=[] if private else state.get("recalled", []),
         )
     except Erased as error:
         return [str(error)]

@@ -6,7 +6,8 @@ from errors import describe
 from memory import MemoryEngine
 from nodes.content import users_text
 from nodes.turn import user_memory
-from nodes.window import turns
+from nodes.window import turns, window
+from settings import Limits
 from state.agent_state import AgentState, Update, new_turn
 from state.context import Context, resolve
 
@@ -17,9 +18,16 @@ async def retrieve_memory(
     *earlier, current = turns(state["messages"])
     previous = users_text(earlier[-1]) if earlier else ""
     memory, timezone = user_memory(state, runtime, engine), resolve(runtime).timezone
+    limits = engine.limits if isinstance(engine.limits, Limits) else Limits()
+    in_window = [message.id or "" for message in window(state["messages"], limits)]
     try:
         recall = await memory.recall(
-            users_text(current), previous=previous, timezone=timezone, with_ids=with_ids
+            users_text(current),
+            previous=previous,
+            timezone=timezone,
+            thread=resolve(runtime).thread,
+            window=in_window,
+            with_ids=with_ids,
         )
     except Exception as error:
         return new_turn([], [f"Nothing could be recalled. {describe(error)}"])

@@ -7,7 +7,7 @@ import typer
 from app.cli.output import note, one_line, say, say_json
 from app.cli.session import LOCAL, AsJson, Tenant, User, run
 
-commands = typer.Typer(help="List, read and delete a user's threads.")
+commands = typer.Typer(help="List, search, read and delete a user's threads.")
 
 Thread = Annotated[str, typer.Argument(help="A thread's id, from `threads`.")]
 
@@ -33,6 +33,23 @@ def list_(user: User = LOCAL, tenant: Tenant = None, as_json: AsJson = False) ->
         say(f"{t['id']}  {_minute(t['updated_at'])}  {t['messages']:>4} messages  {t['title']}")
     if not threads:
         note("There are no threads.")
+
+
+@commands.command()
+def search(
+    query: str, user: User = LOCAL, tenant: Tenant = None, limit: int = 5, as_json: AsJson = False
+) -> None:
+    """Search what was said in all threads, best first."""
+    found = run(
+        lambda agent: agent.memory(user, tenant=tenant).conversations.search(query, limit=limit)
+    )
+    if as_json:
+        return say_json(found)
+    for passage in found:
+        say(f"{passage['thread']}  {passage['said']}{'  outdated' * passage['outdated']}")
+        say(f"    user: {passage['user']}\n    assistant: {passage['assistant']}")
+    if not found:
+        note("Nothing was found.")
 
 
 @commands.command()

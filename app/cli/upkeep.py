@@ -32,8 +32,19 @@ def tidy(
 
 
 @commands.command()
-def reindex() -> None:
+def reindex(
+    old_transcripts: Annotated[
+        bool,
+        typer.Option(
+            "--old-transcripts",
+            help="Also let format 1 transcripts be recalled, private and forgotten words included.",
+        ),
+    ] = False,
+) -> None:
     """Embed what the present embedder has not, and rebuild other indexes. It can be resumed."""
     with progress_bar("Reindexing") as progress:
         done = run(lambda agent: agent.engine.reindex(progress))
     say(f"Embedded {done} memories.")
+    if old_transcripts:
+        done = run(lambda agent: agent.engine.index_old_transcripts())
+        say(f"{done} old exchanges can be recalled.")

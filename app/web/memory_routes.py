@@ -63,6 +63,12 @@ async def list_memories(
     return Response(page, headers={"X-Total-Count": str(len(found))}, media_type="application/json")
 
 
+@router.get("/conversations")
+async def search_conversations(access: Caller, q: str, limit: int = 5) -> list[Json]:
+    """Past exchanges, best first."""
+    return await access.memory.conversations.search(q, limit=limit)
+
+
 @router.post("/memories", status_code=201)
 async def add_memory(new: NewMemory, chosen: UserOrSpace, access: Caller) -> Json:
     review = not access.identity.operator

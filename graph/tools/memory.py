@@ -8,6 +8,7 @@ from memory import (
     Forget,
     Proposal,
     Proposals,
+    as_data,
     as_memories,
     resolve_id,
     short_id,
@@ -26,6 +27,13 @@ async def search_memory(query: str, runtime: Run) -> str:
     """Search what is remembered of this user, and the team's playbooks."""
     hits = await runtime.context.memory.search(query)
     return as_memories((shown(hit.memory) for hit in hits), with_ids=True) or "Nothing was found."
+
+
+@tool
+async def search_conversations(query: str, runtime: Run) -> str:
+    """Search earlier conversations with this user, for what they or you said, and when."""
+    found = await runtime.context.memory.conversations.search(query, tokens=200)
+    return as_data("conversations", found) or "Nothing was found."
 
 
 @tool
@@ -81,7 +89,9 @@ async def propose(runtime: Run, proposals: Proposals) -> str:
     return "Held for review." if any(c["action"] == "held" for c in changes) else "Done."
 
 
-MEMORY_TOOLS = (search_memory, list_memories, save_memory, forget_memory)
+_CHECKED_TOOLS = (search_memory, list_memories, save_memory, forget_memory)
+"""Those whose results hold only what has passed the checks."""
+MEMORY_TOOLS = (*_CHECKED_TOOLS, search_conversations)
 
 
 async def _ids_seen(runtime: Run) -> set[str]:
@@ -98,9 +108,10 @@ async def _ids_seen(runtime: Run) -> set[str]:
 
 
 def _has_read_outside_text(runtime: Run) -> bool:
-    """The summary counts, since it may repeat a result that has left the window."""
+    """The summary and past conversations count, since they may repeat a tool's result."""
     read = {message.name for message in runtime.state["messages"] if message.type == "tool"}
-    return bool(runtime.state.get("summary") or read - {own.name for own in MEMORY_TOOLS})
+    past = runtime.state.get("recall_background", {}).get("conversations")
+    return bool(past or runtime.state.get("summary") or read - {own.name for own in _CHECKED_TOOLS})
 
 
 def _hold_to_the_users_words(runtime: Run, proposals: Proposals, said: str) -> None:

@@ -10,10 +10,11 @@ from ..storage.threads import thread_rows, transcript_rows
 from ..storage.user_store import Json, every_store
 from ..user import UserMemory
 from ..writing.writer import Writer
+from .passages import exported_passages
 
 
 async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIterator[str]:
-    """Memories of every status. With `threads`, transcripts and pending writes too.
+    """Memories of every status. With `threads`, transcripts, passages and pending writes too.
 
     Vectors are left out: import makes them again, with whichever embedder is set there.
     """
@@ -24,6 +25,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
         return
     queue = [message.to_json() for message in await memory.queue.pending()]
     known = {thread["id"]: thread for thread in await thread_rows(memory.store)}
+    passages = await exported_passages(memory.store)
     # A message from `import --extract` can be pending with no thread behind it.
     for name in sorted({*known, *(message["thread"] for message in queue)}):
         thread = known.get(name)
@@ -31,6 +33,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
             **owner,
             "conversation": thread and {**thread, "checkpoints": []},  # checkpoints do not move
             "transcript": await transcript_rows(memory.store, name) if thread else [],
+            "passages": passages.get(name, []),
             "pending": [message for message in queue if message["thread"] == name],
         }
         yield _line(whole)

@@ -7,7 +7,7 @@ import msgspec
 
 from ..language.secrets import redact
 from ..language.text import MAX_MESSAGE, checked_id, clean, clip
-from ..record import FORMAT, Moment
+from ..record import FORMAT, Moment, decode
 from ..storage.pending import PendingMessage
 from ..storage.threads import transcript_rows, transcript_section
 from ..storage.user_store import Json, UserStore, Writes, key_of
@@ -36,11 +36,14 @@ class _Conversation(msgspec.Struct):
     conversation: _Thread | None
     transcript: list[_Entry]
     pending: list[PendingMessage]
+    passages: list[Json] = []
 
 
 def checked_thread(whole: Json) -> Json:
     if thread := msgspec.convert(whole, _Conversation).conversation:
         checked_id(thread.id, "thread id")
+    for row in whole.get("passages", []):
+        decode(row)
     return whole
 
 

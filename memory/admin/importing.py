@@ -19,6 +19,7 @@ from .import_batches import Batch, Sorter, Spool
 from .import_files import FileReader
 from .import_rows import Row
 from .import_threads import CHUNK, missing_entries, restore
+from .passages import import_passages
 from .progress import Progress, unwatched
 
 
@@ -80,7 +81,10 @@ class Importer:
                 self.progress(done, total)
                 store = await _watching_for_erasure(store)
                 add = missing_entries if self.dry_run else restore
-                entries = await add(store, spool.get(place))
+                whole = spool.get(place)
+                entries = await add(store, whole)
+                if entries and not self.dry_run:
+                    await import_passages(self.writer.searcher, store, whole, entries)
                 result.threads += bool(entries)
                 result.messages += len(entries)
                 done += 1

@@ -5,6 +5,7 @@ from langgraph.store.base import BaseStore
 from ..recall.search import Searcher
 from ..storage.user_store import UserStore, every_store
 from ..writing.commit import drafting
+from .passages import embed_passages
 from .progress import Progress
 
 _BATCH = 64
@@ -18,6 +19,7 @@ async def reindex(searcher: Searcher, base: BaseStore, progress: Progress) -> in
         for start in range(0, len(ids), _BATCH):
             progress(done, total)
             done += await embed(searcher, store, ids[start : start + _BATCH])
+        await embed_passages(searcher, store)
         await searcher.external.level(store, rebuild=True)
     progress(done, total)
     return done

@@ -15,6 +15,7 @@ from ..writing.commit import drafting
 from ..writing.queue import WriteQueue
 from ..writing.writer import Writer
 from .erasure import finish_erasures
+from .passages import embed_passages
 from .reindex import embed, unembedded
 
 _BATCH = 64
@@ -45,6 +46,7 @@ async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Re
             lacking = await unembedded(searcher, store)
             report.embedded += len(lacking) if dry_run else await embed(searcher, store, lacking)
             if not dry_run:
+                await embed_passages(searcher, store)
                 await searcher.external.level(store)
         except Erased:
             continue

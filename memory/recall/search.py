@@ -1,14 +1,14 @@
 """The recall pipeline: analyse the query, gather the signals, rank, fit. No model is called."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 from ..backends.hot_cache import HotCache, open_hot_cache
 from ..errors import Unavailable
 from ..options import MemoryLimits, MemorySettings
-from ..storage.user_store import UserStore
+from ..storage.user_store import PASSAGES, UserStore
 from ..system import Clock, in_zone, local_time
 from .budget import fill
 from .cache import IndexCache
@@ -17,6 +17,7 @@ from .embedders import Embedder, Vectors, open_embedder, quantise
 from .external import ExternalIndexes, Signals, open_external_indexes
 from .hit import Hit
 from .index import Index
+from .passages import PassageSearch
 from .prompt_block import Recall
 from .query import analyse
 from .rank import Ranking
@@ -35,6 +36,7 @@ class Found:
     timezone: str
     ranking: Ranking | None = None
     """None if there was nothing to search."""
+    passages: PassageSearch | None = None
 
 
 class Searcher:
@@ -81,17 +83,18 @@ class Searcher:
         previous: str = "",
         timezone: str = "",
         with_ids: bool = False,
-        conversations: Sequence[str] = (),
+        seen: Collection[str] = (),
     ) -> Recall:
         """The standing memories, the relevant ones and the next best, within the token budget.
 
-        `conversations` are dated lines, best first, which may take a quarter of it.
+        Passages may take a quarter of it, but for those that the model has `seen`.
         """
         limits = self.limits
         found = await self.search(
-            store, text, previous=previous, limit=limits.recall_limit, timezone=timezone
+            store, text, previous=previous, limit=limits.recall_limit, timezone=timezone, seen=seen
         )
         matched = any(hit.relevance >= limits.relevance_floor for hit in found.hits)
+        conversations = found.passages.lines(limits.memory_tokens // 4) if found.passages else []
         recall = fill(
             found.index.standing(self.clock()),
             found.hits,
@@ -110,9 +113,13 @@ class Searcher:
         limit: int,
         previous: str = "",
         shared: bool = True,
+        seen: Collection[str] | None = None,
         timezone: str = "",
     ) -> Found:
-        """With `shared`, also search what the user shares with others, such as the playbooks."""
+        """With `shared`, also search what the user shares with others, such as the playbooks.
+
+        If `seen` is given, the result can also search all passages but those of these ids.
+        """
         others = store.shared if shared else []
         head, *other_heads = await store.heads(store.label, *(other.label for other in others))
         timezone = timezone or (head.timezone if head else "")
@@ -122,7 +129,9 @@ class Searcher:
         for other, other_head in zip(others, other_heads, strict=True):
             if other_head:
                 indexes.append(await self.cache.index(other, other_head))
-        if not any(index.memories for index in indexes):
+        wanted = seen is not None and self.limits.recall_conversations
+        past = await self.cache.index(store, head, PASSAGES) if wanted else None
+        if not any(index.memories for index in [*indexes, past] if index):
             return Found([], own, [], timezone)
 
         query = analyse(text, now=now, previous=previous, speakers=own.speakers)
@@ -137,7 +146,11 @@ class Searcher:
                 hits = await self.reranker.rerank(query.text, hits)
             except Unavailable as error:
                 warnings.append(str(error))
-        return Found(hits[:limit], own, [*warnings, *signals.warnings], timezone, ranking)
+        passages = None
+        if head and past and past.memories:
+            topics = self.limits.sensitive_topics
+            passages = PassageSearch(past, own, query, vector, topics, seen or (), head.queued)
+        return Found(hits[:limit], own, [*warnings, *signals.warnings], timezone, ranking, passages)
 
     async def index(self, store: UserStore) -> Index:
         """All of a user's memories, as they are now."""

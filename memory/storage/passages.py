@@ -7,6 +7,7 @@ has two lines, the message and the reply, and `replaces` holds the memories that
 from collections.abc import Iterable
 
 from ..language.terms import terms
+from ..record import Memory
 from .user_store import PASSAGES, Json, LockedUserStore, key_of
 
 _BATCH = 500  # a database limits the size of one statement
@@ -15,6 +16,20 @@ _BATCH = 500  # a database limits the size of one statement
 def passage_id(thread_id: str, message_id: str) -> str:
     """The same as the id under which the message waits in the queue."""
     return key_of(thread_id, message_id)
+
+
+def said_in(memory: Memory, passage: Memory) -> bool:
+    """Whether the memory came from the passage's message, or was said again in it."""
+    return any(
+        event.message == passage.message and event.thread == passage.thread
+        for event in memory.events
+        if event.action in {"added", "confirmed"}
+    )
+
+
+def telling_terms(text: str) -> set[str]:
+    """The terms of a memory, without those of the word by which a model names the user."""
+    return set(terms(text.replace("用户", " ")))
 
 
 async def remove_passages_of(held: LockedUserStore, thread_id: str, ids: Iterable[str]) -> None:

@@ -14,6 +14,7 @@ from ..recall.search import Searcher
 from ..record import Entry, Memory, encode, readable
 from ..storage.pending import PendingMessage
 from ..storage.user_store import UserStore, Writes
+from .passages import forget_passages
 from .reconcile import Draft
 
 log = logging.getLogger("recollect.memory")
@@ -57,6 +58,10 @@ async def drafting(
         writes |= draft.writes
         if settles:
             writes["pending", settles] = None
+        if draft.forgotten:  # the passages of the messages that were settled or cut go too
+            gone = [index.memories[id_] for id_ in removed if id_ in index.memories]
+            messages = [key for section, key in writes if section == "pending"]
+            await forget_passages(searcher, held, gone, messages)
         for id_ in removed:
             writes["memories", id_] = writes["used", id_] = None
         for entry in entries:

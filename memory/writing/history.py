@@ -13,6 +13,7 @@ from ..recall.search import Searcher
 from ..storage.pending import PendingMessage
 from ..storage.threads import Threads, message_key, message_keys
 from ..storage.user_store import UserStore, key_of
+from .conversations import Conversations
 from .gate import worth_a_call
 
 
@@ -49,6 +50,7 @@ async def log_history(
     """Add what is new to the thread's transcript, and queue what may hold a memory."""
     if store.is_shared:
         raise BadInput("A chat is never remembered in a space. Use `add`.")
+    conversations = Conversations(searcher, store, threads)
     async with threads.in_order(thread_id):
         for message, reply in await _unseen(store, thread_id, history, searcher.clock()):
             await threads.log_message(
@@ -61,7 +63,8 @@ async def log_history(
             )
             if reply:
                 entry = {"id": _reply_id(message.message), "text": reply, "private": private}
-                await threads.log_reply(thread_id, entry, message.at, used=[])
+                answers = None if private else message
+                await conversations.log_reply(thread_id, entry, message.at, answers=answers)
 
 
 async def _unseen(

@@ -1,0 +1,116 @@
+"""Passages that no turn writes: imported ones, those of format 1 transcripts, and new vectors."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import pairwise
+
+from langgraph.store.base import BaseStore
+
+from ..language.secrets import redact
+from ..recall.search import Searcher
+from ..record import Entry, Memory, decode, encode, readable
+from ..storage.passages import is_withheld
+from ..storage.pending import PendingMessage
+from ..storage.threads import thread_rows, transcript_rows
+from ..storage.user_store import PASSAGES, Json, UserStore, every_store, key_of
+from ..writing.passages import adding, make_passage
+
+_BATCH = 64
+_NO_MODEL = ("I recall:", "I recall nothing", "我记得：", "我没有想起")  # how format 1 began them
+
+
+async def store_passages(searcher: Searcher, store: UserStore, passages: list[Memory]) -> int:
+    """Embed and store them, unless their thread has gone or withholds their words."""
+    done = 0
+    for start in range(0, len(passages), _BATCH):
+        batch = passages[start : start + _BATCH]
+        vectors = await searcher.vectors(passage.text for passage in batch)
+        async with store.locked() as held:
+            threads = await held.get("threads", (key_of(passage.thread) for passage in batch))
+            entries = [
+                Entry(passage, vectors.get(passage.text, b""), searcher.embedder_name)
+                for passage in batch
+                if (thread := threads.get(key_of(passage.thread)))
+                and not is_withheld(thread, passage.text)
+            ]
+            await held.write(await adding(searcher, held, entries))
+        done += len(entries)
+    return done
+
+
+async def exported_passages(store: UserStore) -> dict[str, list[Json]]:
+    """By thread. They are exported as they are: made anew, forgotten ones would come back."""
+    by_thread = defaultdict(list)
+    for entry in readable(dict(sorted((await store.all(PASSAGES)).items()))):
+        by_thread[entry.memory.thread].append(encode(Entry(entry.memory)))
+    return by_thread
+
+
+async def import_passages(
+    searcher: Searcher, store: UserStore, whole: Json, added: list[Json]
+) -> None:
+    """Those of an exported thread, with any secret masked; or those of another system's chat."""
+    if whole["conversation"].get("unverified"):  # an end user may have forged the replies
+        return
+    if "passages" in whole:
+        exported = [decode(row).memory for row in whole["passages"]]
+        passages = [passage.changed(text=redact(passage.text)) for passage in exported]
+    else:
+        chat = [e for e in added if e.get("channel") == "import" and not e.get("private")]
+        passages = list(_exchanges(whole["conversation"]["id"], chat, set()))
+    await store_passages(searcher, store, passages)
+
+
+async def embed_passages(searcher: Searcher, store: UserStore) -> None:
+    """Give the present embedder's vectors to the passages that lack them."""
+    if not searcher.embedder:
+        return
+    index = await searcher.cache.index(store, await store.head(), PASSAGES)
+    lacking = [index.memories[id_] for id_ in sorted(index.unembedded)]
+    for start in range(0, len(lacking), _BATCH):
+        batch = lacking[start : start + _BATCH]
+        vectors = await searcher.embed(passage.text for passage in batch)
+        async with store.locked() as held:
+            present = (await searcher.cache.index(held, held.current, PASSAGES)).memories
+            unchanged = [passage for passage in batch if present.get(passage.id) == passage]
+            entries = [Entry(p, vectors[p.text], searcher.embedder_name) for p in unchanged]
+            await held.write(await adding(searcher, held, entries))
+
+
+async def index_old_transcripts(searcher: Searcher, base: BaseStore) -> int:
+    return sum([await _index_old(searcher, store) for store in await every_store(base)])
+
+
+async def _index_old(searcher: Searcher, store: UserStore) -> int:
+    """Make passages of format 1 exchanges. A thread is done once, so that no forget is undone."""
+    done = 0
+    for thread in await thread_rows(store):
+        if thread.get("format") != 1 or thread.get("indexed") or thread.get("unverified"):
+            continue
+        known = {*(await searcher.index(store)).memories}
+        known |= {*(await searcher.index(store.team)).memories}
+        entries = await transcript_rows(store, thread["id"])
+        old = [entry for entry in entries if entry.get("format") == 1]
+        done += await store_passages(searcher, store, list(_exchanges(thread["id"], old, known)))
+        async with store.locked() as held:
+            if row := await held.one("threads", key := key_of(thread["id"])):
+                await held.write({("threads", key): {**row, "indexed": True}})
+    return done
+
+
+def _exchanges(thread_id: str, entries: list[Json], known: set[str]) -> Iterator[Memory]:
+    asked = ""
+    for entry, reply in pairwise(entries):
+        if entry["role"] != "user":
+            asked = entry["text"]
+        elif reply["role"] == "assistant":
+            recalled = [memory["id"] for memory in reply.get("recalled", [])]
+            if reply["text"].startswith(_NO_MODEL) or not known.issuperset(recalled):
+                continue  # a memory that has gone may have been forgotten
+            at = datetime.fromisoformat(entry["at"])
+            message = PendingMessage.of(
+                entry["text"], thread=thread_id, id_=entry.get("id"), at=at, asked=asked
+            )
+            if passage := make_passage(message, reply["text"], recalled):
+                yield passage

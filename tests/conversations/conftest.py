@@ -1,0 +1,48 @@
+import re
+
+import pytest
+
+from tests.scripts import engine_on
+
+
+class Chat:
+    """One user of an agent, whose reply and extraction are given with each message."""
+
+    def __init__(self, agent):
+        self.agent, self.memory = agent, agent.memory("ana")
+        self.elsewhere = engine_on(agent.engine.store, agent.engine.limits).user("ana")
+
+    async def say(self, text, *reply, thread=None, extract=None, **options):
+        self.agent.model.prompts.clear()
+        self.agent.model.script = list(reply or ["OK."])
+        self.agent.engine.model.script = [extract or {"memories": []}]
+        return await self.agent.chat(text, user_id="ana", thread_id=thread, **options)
+
+    async def lines(self, text, **options):
+        """The past exchanges in the prompt of a message, which leaves no passage itself."""
+        await self.say(text, remember=False, **options)
+        prompt = "\n".join(message.text for message in self.agent.model.prompts[0])
+        block = re.search(r"(?s)<conversations>\n(.*)\n</conversations>", prompt)
+        return block[1].splitlines() if block else []
+
+    async def found(self):
+        """Every passage that can be found, here and in another process alike."""
+        texts = []
+        for memory in self.memory, self.elsewhere:
+            hits = await memory.conversations.search("What did you say?", limit=100)
+            texts.append(sorted(f"{hit['user']} | {hit['assistant']}" for hit in hits))
+        assert texts[0] == texts[1]
+        return texts[0]
+
+
+@pytest.fixture
+def open_chat(start):
+    async def open_(**settings):
+        return Chat(await start(**settings))
+
+    return open_
+
+
+@pytest.fixture
+async def chat(open_chat):
+    return await open_chat()
