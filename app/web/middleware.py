@@ -12,7 +12,10 @@ from errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError,
 from memory import MAX_UPLOAD, clean
 
 MAX_BODY = 2**20
+MAX_HISTORY = 10 * 2**20
+"""For a client that sends a whole chat each time, with its images."""
 
+_LARGER = {"/api/import": MAX_UPLOAD, "/v1/chat/completions": MAX_HISTORY}
 _STATUSES = {BadInput: 400, NotAllowed: 403, NotFound: 404, Erased: 409, Busy: 409}
 _LOGGED = {"tenant", "user", "nodes"}
 _HEADERS = {
@@ -62,7 +65,7 @@ class EveryRequest:
             await send(message)
 
         app = self.app
-        limit = MAX_UPLOAD if scope["path"].endswith("/api/import") else MAX_BODY
+        limit = next((n for end, n in _LARGER.items() if scope["path"].endswith(end)), MAX_BODY)
         if int(Headers(scope=scope).get("content-length", 0)) > limit:
             detail = f"The body is over the limit of {limit // 2**20} MB."
             app = JSONResponse({"detail": detail}, 413)

@@ -12,7 +12,8 @@ from fastapi.staticfiles import StaticFiles
 
 from app.web import account_routes, chat_routes, memory_routes, team_routes
 from app.web.access import caller
-from app.web.middleware import MAX_BODY, EveryRequest, error_response
+from app.web.completions import routes as completions
+from app.web.middleware import MAX_BODY, MAX_HISTORY, EveryRequest, error_response
 from app.web.rate_limit import RateLimit
 from app.web.tokens import Tokens
 from errors import BadInput, Unavailable
@@ -43,6 +44,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
         app.include_router(
             routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
         )
+    app.include_router(completions.router, max_body_size=MAX_HISTORY)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False), "static")
 
     @app.exception_handler(RequestValidationError)

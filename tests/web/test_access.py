@@ -18,6 +18,7 @@ from state.context import STUDIO_IDENTITY
 from tests.web.serving import SECRET, open_site, say, settings_with, texts
 
 PLAYBOOK = "- {name: Refund, steps: [Find the order]}"
+HELLO = [{"role": "user", "content": "Hello"}]
 
 # Each asks for Ana's data. The statuses are for Ana, for a stranger and for an operator.
 ROUTES = {
@@ -27,6 +28,8 @@ ROUTES = {
     "GET tenants/{name}/export": (None, 403, 403, 403),
     "POST tenants/{name}/erase": (None, 403, 403, 403),
     "POST threads/{thread_id}/messages": ({"text": "Hello"}, 200, 200, 403),
+    "GET /v1/models": (None, 200, 200, 200),
+    "POST /v1/chat/completions": ({"messages": HELLO}, 200, 200, 403),
     "GET threads": (None, 200, 200, 200),
     "GET threads/{thread_id}": (None, 200, 404, 200),
     "DELETE threads/{thread_id}": (None, 204, 404, 204),
