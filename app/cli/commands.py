@@ -27,8 +27,9 @@ app.add_typer(threads.commands, name="threads")
 app.add_typer(playbooks.commands, name="playbooks")
 app.add_typer(upkeep.commands)
 app.command()(doctor.doctor)
-if find_spec("app.web") and find_spec("app.web.cli"):  # a fork may delete app/web/
-    app.add_typer(import_module("app.web.cli").commands)
+for optional in ("app.web", "app.mcp"):  # a fork may delete either
+    if find_spec(optional) and find_spec(f"{optional}.cli"):
+        app.add_typer(import_module(f"{optional}.cli").commands)
 
 
 def main() -> None:

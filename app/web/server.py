@@ -10,7 +10,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from app.web import account_routes, chat_routes, memory_routes, team_routes
+from app.web import account_routes, chat_routes, memory_routes, recall_routes, team_routes
 from app.web.access import caller
 from app.web.completions import routes as completions
 from app.web.middleware import MAX_BODY, MAX_HISTORY, EveryRequest, error_response
@@ -40,7 +40,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["Retry-After", "X-Total-Count"],
         )
-    for routes in (chat_routes, memory_routes, account_routes, team_routes):
+    for routes in (chat_routes, recall_routes, memory_routes, account_routes, team_routes):
         app.include_router(
             routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
         )

@@ -30,6 +30,8 @@ ROUTES = {
     "POST threads/{thread_id}/messages": ({"text": "Hello"}, 200, 200, 403),
     "GET /v1/models": (None, 200, 200, 200),
     "POST /v1/chat/completions": ({"messages": HELLO}, 200, 200, 403),
+    "POST recall": ({"text": "Where do I sail?"}, 200, 200, 200),
+    "POST remember": ({"messages": HELLO}, 202, 202, 403),
     "GET threads": (None, 200, 200, 200),
     "GET threads/{thread_id}": (None, 200, 404, 200),
     "DELETE threads/{thread_id}": (None, 204, 404, 204),

@@ -1,0 +1,50 @@
+"""Memory without the chat, for an app that has an agent of its own."""
+
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict
+
+from app.web.access import Caller
+from memory import MAX_MESSAGE, Json, checked, checked_timezone
+
+router = APIRouter(tags=["your app"])
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str
+    previous: str = ""
+    timezone: str | None = None
+
+
+class History(BaseModel):
+    # A user id in the body must be refused, or the messages would be kept for the wrong user.
+    model_config = ConfigDict(extra="forbid")
+
+    messages: str | list[dict[str, Any]]
+    thread: str | None = None
+    private: bool = False
+    timezone: str | None = None
+
+
+@router.post("/recall")
+async def recall(question: Question, access: Caller) -> Json:
+    """`text` is a block for your prompt. `memories` are the standing and the relevant ones."""
+    found = await access.memory.recall(
+        checked(question.text, "text", MAX_MESSAGE),
+        previous=question.previous,
+        timezone=checked_timezone(question.timezone),
+    )
+    return {"text": found.text, "memories": found.memories, "warnings": found.warnings}
+
+
+@router.post("/remember", status_code=202)
+async def remember(history: History, access: Caller) -> Json:
+    """The messages are saved before the answer, and extracted from afterwards."""
+    access.speaker()  # an operator may not put words in another user's mouth
+    await access.memory.remember(
+        history.messages, history.thread, private=history.private, timezone=history.timezone
+    )
+    return {"status": "accepted"}
