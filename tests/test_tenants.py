@@ -68,6 +68,14 @@ async def test_the_shared_cache_keeps_tenants_apart(tmp_path, cache_url):
             assert [await found(engine, t) for t in TENANTS] == [all_of(t) for t in TENANTS]
 
 
+async def test_an_export_of_everything_is_imported_into_the_same_tenants_and_spaces():
+    old, new = MemoryEngine(), MemoryEngine()
+    await fill(old)
+    await new.import_lines([line async for line in old.export_all()])
+    assert await exported(new) == await exported(old)
+    assert [await found(new, t) for t in TENANTS] == [all_of(t) for t in TENANTS]
+
+
 async def test_an_uploaded_file_cannot_choose_its_tenant_or_a_space():
     engine = MemoryEngine()
     line = b'{"user": "ana", "tenant": "zenith", "text": "Keeps bees"}'

@@ -15,10 +15,8 @@ from fastapi.sse import EventSourceResponse, format_sse_event
 from starlette.exceptions import HTTPException
 
 from app.web.middleware import error_response
+from app.web.turn_stream import PING_SECONDS
 from memory import Json
-
-PING_SECONDS = 15.0
-"""Proxies close a stream that stays silent."""
 
 Tokens = asyncio.Queue[str | None]
 """The pieces of a reply, and then None."""
