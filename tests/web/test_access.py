@@ -32,6 +32,8 @@ ROUTES = {
     "POST /v1/chat/completions": ({"messages": HELLO}, 200, 200, 403),
     "POST recall": ({"text": "Where do I sail?"}, 200, 200, 200),
     "POST remember": ({"messages": HELLO}, 202, 202, 403),
+    "POST threads/{thread_id}/resume": ({"value": True}, 400, 404, 400),  # it is not paused
+    "GET interrupts/{thread_id}": (None, 200, 404, 200),
     "GET threads": (None, 200, 200, 200),
     "GET threads/{thread_id}": (None, 200, 404, 200),
     "DELETE threads/{thread_id}": (None, 204, 404, 204),

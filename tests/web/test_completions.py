@@ -5,6 +5,7 @@ import asyncio
 import httpx2
 import openai
 import pytest
+from langchain_core.messages import AIMessage
 
 from app.web.completions import replies
 from tests.web.serving import open_site, token
@@ -52,13 +53,13 @@ async def send(client, history, text, model="recollect", **options):
 
 
 async def stored(site, name="ana"):
-    """The user's memories, and what they said in each thread."""
+    """The user's current memories, and what they said in each thread."""
     await site.agent.engine.flush()
     memory, said = site.agent.memory(name), []
     for thread in await memory.threads.list():
         entries = await memory.threads.transcript(thread["id"])
         said.append([entry["text"] for entry in entries if entry["role"] == "user"])
-    return sorted(m.text for m in await memory.list(status="all")), sorted(said)
+    return sorted(m.text for m in await memory.list()), sorted(said)
 
 
 def last_prompt(site):
@@ -210,6 +211,13 @@ async def test_models_usage_and_pings(site, monkeypatch):
     url = "http://localhost/v1/chat/completions"
     raw = await site.client("ana").post(url, json={**asking, "stream": True})
     assert ": ping" in raw.text and raw.text.endswith("data: [DONE]\n\n")
+
+
+@pytest.mark.parametrize(("why", "reason"), [("length", "length"), ("sensitive", "content_filter")])
+async def test_a_reply_that_is_not_whole_says_so(site, why, reason):
+    site.agent.model.script = [AIMessage("Well", response_metadata={"finish_reason": why})]
+    done = await sdk(site).chat.completions.create(model="recollect", messages=[user("Hi")])
+    assert done.choices[0].finish_reason == reason
 
 
 async def test_errors_have_openais_shape():

@@ -29,6 +29,11 @@ class Answer:
     text: str
     input_tokens: int
     output_tokens: int
+    incomplete: str | None = None
+
+    @property
+    def finish_reason(self) -> str:
+        return {"cut": "length", "filtered": "content_filter"}.get(self.incomplete or "", "stop")
 
     @property
     def usage(self) -> Json:
@@ -41,7 +46,7 @@ class Answer:
 
 def whole(answer: Answer, model: str) -> Response:
     message = {"role": "assistant", "content": answer.text}
-    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+    choices = [{"index": 0, "message": message, "finish_reason": answer.finish_reason}]
     head = _head("chat.completion", model)
     return JSONResponse({**head, "choices": choices, "usage": answer.usage})
 
@@ -65,7 +70,7 @@ async def streamed(
         except Exception as error:
             yield _event(msgspec.Raw(_error(error).body))
             return
-        yield chunk({}, "stop")
+        yield chunk({}, answer.finish_reason)
         if with_usage:
             yield _event({**head, "choices": [], "usage": answer.usage})
         yield format_sse_event(data_str="[DONE]")

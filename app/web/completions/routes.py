@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
 from typing import Annotated
@@ -108,8 +109,10 @@ async def _turn(
         pause = f"\n\n(The thread {turn.thread_id} is paused, and waits for an answer to {asked})"
         if on_token:
             on_token(pause)
-    spent = costs.nodes.get("respond", {})
-    return Answer(turn.reply + pause, spent.get("input_tokens", 0), spent.get("output_tokens", 0))
+    spent = costs.nodes.get("respond", Counter())
+    return Answer(
+        turn.reply + pause, spent["input_tokens"], spent["output_tokens"], turn.incomplete
+    )
 
 
 def _instructions(access: Access, chat: Chat, place: Place) -> str:
