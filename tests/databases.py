@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-KINDS = ("memory", "sqlite", "postgres", "pgbouncer", "mysql", "mariadb", "redis")
+KINDS = ("memory", "sqlite", "postgres", "pgbouncer", "mysql", "mariadb", "redis", "redis_alone")
 
 
 @contextmanager
@@ -19,9 +19,9 @@ def fresh(kind, tmp_path):
         yield {"DATABASE_URL": "memory://"}
     elif kind == "sqlite":
         yield sqlite
-    elif kind == "redis":
+    elif kind in {"redis", "redis_alone"}:
         with _redis_database(needed("TEST_REDIS_URL")) as url:
-            yield {**sqlite, "STORE_URL": url}
+            yield {"DATABASE_URL": url} if kind == "redis_alone" else {**sqlite, "STORE_URL": url}
     else:
         server, name = needed(f"TEST_{kind.upper()}_URL"), f"recollect_test_{uuid.uuid4().hex[:12]}"
         sql(server, f"CREATE DATABASE {name}")

@@ -1,9 +1,10 @@
 """STORE_URL=redis://… keeps the long-term store in plain Redis or Valkey, with no modules.
 
-Each namespace is a hash, and one sorted set lists the namespaces. Checkpoints stay in DATABASE_URL.
+Each namespace is a hash, and one sorted set lists the namespaces.
 """
 
 import asyncio
+import logging
 import re
 import secrets
 import time
@@ -36,20 +37,35 @@ with needs_extra("redis"):
     from redis.asyncio import BlockingConnectionPool, Redis
     from redis.asyncio.retry import Retry
     from redis.backoff import NoBackoff
-    from redis.exceptions import RedisError
+    from redis.exceptions import OutOfMemoryError, RedisError
+
+log = logging.getLogger("recollect.memory")
 
 _NAMESPACES, _ROWS, _LOCKS = (f"recollect:store:{s}" for s in ("namespaces", "rows:", "lock:"))
 _ROW = msgspec.json.Decoder(tuple[datetime, dict[str, Any]])
 
+# A full Redis refuses a script only if its first write needs memory. So taking a lock begins with
+# a deletion, as does a batch that has one: forgetting and erasing are how room is made.
+#
 # A lock holds the name of a channel to which only its holder subscribes. Redis ends that
-# subscription with the connection, so a dead holder's lock can be taken at once.
+# subscription with the connection, so a dead holder's lock can be taken at once. A full Redis may
+# refuse the subscription. The lock is then a lease, which is free only when it expires.
 _TAKE = """
 local holder = redis.call('GET', KEYS[1])
-if holder and holder ~= ARGV[1] and redis.call('PUBSUB', 'NUMSUB', holder)[2] > 0 then return 0 end
+if holder and holder ~= ARGV[1] then
+    if holder:find(':lease$') or redis.call('PUBSUB', 'NUMSUB', holder)[2] > 0 then return 0 end
+end
+redis.call('DEL', KEYS[1])
 redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])
 return 1
 """
 _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
+# KEYS and ARGV: a hash and a key for each row. A full Redis would refuse these reads in a MULTI.
+_READ = """
+local rows = {}
+for i = 1, #KEYS do rows[i] = redis.call('HGET', KEYS[i], ARGV[i]) end
+return rows
+"""
 # KEYS: the lock, the namespaces, then a hash for each row.
 # ARGV: the holder if there is one, the lock's seconds, then a key and a value for each row.
 _WRITE = """
@@ -69,36 +85,35 @@ return 1
 
 
 class _Store(AsyncBatchedBaseStore):
+    atomic_deletes = True
     where: str
     holders: BlockingConnectionPool
     """A pool of its own, so that holders of locks never use up the connections they write on."""
 
     def __init__(self, client: Redis, lock: str = _LOCKS, holder: str = "") -> None:
         super().__init__()
-        self._client: Any = client
+        self.client: Any = client
         self._lock, self._holder = lock, holder
 
     @asynccontextmanager
     async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
         lock, deadline = _LOCKS + name, time.monotonic() + LOCK_SECONDS
         async with _subscribed(self.holders) as holder:
-            while not await self._client.eval(_TAKE, 1, lock, holder, LOCK_SECONDS):
+            while not await self.client.eval(_TAKE, 1, lock, holder, LOCK_SECONDS):
                 if time.monotonic() > deadline:
                     raise Unavailable(f"Another process has held a lock for {LOCK_SECONDS} s.")
                 await asyncio.sleep(0.005)
             try:
-                yield _Store(self._client, lock, holder)
+                yield _Store(self.client, lock, holder)
             finally:
-                await self._client.eval(_RELEASE, 1, lock, holder)
+                await self.client.eval(_RELEASE, 1, lock, holder)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, a batch's reads come before its writes."""
         ops = list(ops)
-        async with self._client.pipeline() as pipeline:
-            for op in ops:
-                if isinstance(op, GetOp):
-                    pipeline.hget(_hash(op.namespace), op.key)
-            rows = iter(await pipeline.execute())
+        gets = [op for op in ops if isinstance(op, GetOp)]
+        places = [*(_hash(op.namespace) for op in gets), *(op.key for op in gets)]
+        rows = iter(await self.client.eval(_READ, len(gets), *places) if gets else [])
         results: list[Result] = []
         for op in ops:
             if isinstance(op, GetOp):
@@ -114,19 +129,21 @@ class _Store(AsyncBatchedBaseStore):
         return results
 
     async def _write(self, puts: list[PutOp]) -> None:
+        last = {(op.namespace, op.key): op for op in puts}.values()
+        puts = [op for op in puts if op.value is None] + [op for op in last if op.value is not None]
         keys = [self._lock, _NAMESPACES, *(_hash(op.namespace) for op in puts)]
         values: list[str | bytes | int] = [self._holder, LOCK_SECONDS]
         now = datetime.now(UTC)
         for op in puts:
             values += [op.key, b"" if op.value is None else msgspec.json.encode((now, op.value))]
-        if not await self._client.eval(_WRITE, len(keys), *keys, *values):
+        if not await self.client.eval(_WRITE, len(keys), *keys, *values):
             raise Unavailable("The lock in Redis was lost before this write was done. Try again.")
 
     async def _search(self, op: SearchOp) -> list[SearchItem]:
         found: list[SearchItem] = []
         wanted = (op.filter or {}).items()
         for namespace in await self._namespaces(op.namespace_prefix):
-            for key, row in sorted((await self._client.hgetall(_hash(namespace))).items()):
+            for key, row in sorted((await self.client.hgetall(_hash(namespace))).items()):
                 item = SearchItem(**_fields(namespace, key.decode(), row))
                 if all(_compare_values(item.value.get(name), value) for name, value in wanted):
                     found.append(item)
@@ -144,12 +161,14 @@ class _Store(AsyncBatchedBaseStore):
 
     async def _namespaces(self, prefix: tuple[str, ...]) -> list[tuple[str, ...]]:
         start = b"[" + _hash(prefix).encode()
-        names = await self._client.zrangebylex(_NAMESPACES, start, start + b"\xff")
+        names = await self.client.zrangebylex(_NAMESPACES, start, start + b"\xff")
         return [tuple(name.decode().removeprefix(_ROWS).split(".")[:-1]) for name in names]
 
 
 @asynccontextmanager
-async def connect(url: str, settings: MemorySettings) -> AsyncIterator[_Store]:
+async def connect(
+    url: str, settings: MemorySettings, setting: str = "STORE_URL"
+) -> AsyncIterator[_Store]:
     try:
         parts = urlsplit(url)
         if "@" in parts.query + parts.fragment or not re.fullmatch(r"/?\d*", parts.path):
@@ -158,24 +177,35 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[_Store]:
         pool.connection_class(**pool.connection_kwargs)  # which finds an unknown option
     except (ValueError, TypeError, RedisError):  # the message might quote the password
         raise BadInput(
-            "Bad setting STORE_URL: use redis://USER:PASSWORD@HOST:PORT/NUMBER, "
+            f"Bad setting {setting}: use redis://USER:PASSWORD@HOST:PORT/NUMBER, "
             "and percent-encode any special characters."
         ) from None
     async with Redis.from_pool(pool) as client, aclosing(holders):
         try:
-            memory = await client.info("memory")
+            info = await client.info()
         except RedisError as error:
             raise Unavailable(
-                f"Redis cannot be used. Check STORE_URL, and that it is running. {describe(error)}"
+                f"Redis cannot be used. Check {setting}, and that it is running. {describe(error)}"
             ) from error
-        if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
-            raise Unavailable(
-                "The Redis at STORE_URL would drop memories when it is full. "
-                "Set its maxmemory-policy to noeviction."
-            )
+        _check_server(info, setting)
         store = _Store(client)
         store.holders, store.where = holders, f"Redis at {parts.hostname}{parts.path}"
         yield store
+
+
+def _check_server(info: dict[str, Any], setting: str) -> None:
+    if info.get("cluster_enabled"):
+        raise Unavailable(f"The Redis at {setting} is a cluster. Use one with a single primary.")
+    policy = info.get("maxmemory_policy", "not reported")
+    if policy.startswith(("noeviction", "volatile")):  # memories have no expiry
+        return
+    advice = (
+        f"The Redis at {setting} may drop memories when it is full: its maxmemory-policy is "
+        f"{policy}. Set it to noeviction."
+    )
+    if info.get("maxmemory") and policy.startswith("allkeys"):
+        raise Unavailable(advice)
+    log.warning(advice)
 
 
 def _pool(url: str, size: int) -> BlockingConnectionPool:
@@ -199,7 +229,10 @@ async def _subscribed(pool: BlockingConnectionPool) -> AsyncIterator[str]:
         await connection.retry.call_with_retry(attempt, lambda _: connection.disconnect())
 
     try:
-        await send("SUBSCRIBE")
+        try:
+            await send("SUBSCRIBE")
+        except OutOfMemoryError:
+            channel += ":lease"
         yield channel
         await send("UNSUBSCRIBE")
     except BaseException:

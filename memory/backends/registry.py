@@ -16,6 +16,8 @@ _DATABASES = {
     "postgresql": ".postgres",
     "mysql": ".mysql",
     "mariadb": ".mysql",
+    "redis": ".redis_checkpoints",
+    "rediss": ".redis_checkpoints",
     "memory": ".in_memory",
 }
 # STORE_URL moves the long-term store elsewhere. These modules' `connect` yields only a store.
@@ -52,6 +54,5 @@ def _chosen(setting: str, url: str, modules: dict[str, str]) -> tuple[str, str]:
     scheme = scheme.lower().partition("+")[0]  # people paste SQLAlchemy's postgresql+psycopg://
     if not separator or scheme not in modules:
         known = ", ".join(f"{name}://" for name in modules)
-        hint = " (that one is for STORE_URL)" if separator and scheme in _STORES else ""
-        raise BadInput(f"Bad setting {setting}: it should begin with one of {known}{hint}")
+        raise BadInput(f"Bad setting {setting}: it should begin with one of {known}")
     return modules[scheme], f"{scheme}://{rest}"

@@ -16,7 +16,7 @@ SQL_SERVERS = ("postgres", "pgbouncer", "mysql", "mariadb")
 TABLES = ("store", "checkpoints", "checkpoint_blobs", "checkpoint_writes")
 
 on_disk = pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "memory"])
-on_servers = pytest.mark.parametrize("kind", [*SQL_SERVERS, "redis"])
+on_servers = pytest.mark.parametrize("kind", [*SQL_SERVERS, "redis", "redis_alone"])
 
 
 def settings_for(env, **more):
