@@ -4,7 +4,8 @@ import asyncio
 import sqlite3
 import zlib
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import aiosqlite
@@ -17,6 +18,7 @@ from ..errors import BadInput, Unavailable
 from ..options import MemorySettings
 from .backend import Backend
 from .locks import LOCK_SECONDS
+from .sqlite_scrub import scrub
 
 _PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
 
@@ -29,6 +31,19 @@ class _Store(AsyncSqliteStore):
         # Names share 64 files, so that the folder neither grows nor records who was here.
         async with _file_lock(self.locks / f"{zlib.crc32(name.encode()) % 64}.lock"):
             yield self
+
+    @asynccontextmanager
+    async def _cursor(self, *, transaction: bool = True) -> AsyncIterator[aiosqlite.Cursor]:
+        """The library's own commits even after an error, which also hides that the disk is full."""
+        async with self.lock, self.conn.cursor() as cursor:
+            if transaction:
+                await cursor.execute("BEGIN")
+            try:
+                yield cursor
+                await self.conn.commit()
+            except BaseException:
+                await self.conn.rollback()
+                raise
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         # Cancelled after its BEGIN, a batch would leave the shared connection in a transaction.
@@ -83,7 +98,7 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
                 f"The SQLite database {name} cannot be opened: {error}. "
                 "Check DATA_DIR or DATABASE_URL."
             ) from error
-        yield Backend(saver, store, f"SQLite at {path}", lambda: asyncio.to_thread(_scrub, path))
+        yield Backend(saver, store, f"SQLite at {path}", partial(scrub, path, locks / "scrub.lock"))
 
 
 def _make_folders(name: str) -> tuple[Path, Path]:
@@ -99,11 +114,3 @@ async def _file_lock(path: Path) -> AsyncIterator[None]:
     lock = await asyncio.to_thread(AsyncFileLock, path, timeout=LOCK_SECONDS, poll_interval=0.005)
     async with lock:
         yield
-
-
-def _scrub(path: Path) -> None:
-    """Deleted text lingers in the write-ahead log, and in the gaps of pages that were split."""
-    with closing(sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)) as connection:
-        connection.execute("VACUUM")
-        if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise Unavailable("Another process is holding SQLite's write-ahead log open.")
