@@ -35,6 +35,7 @@ SELECT table_name AS name FROM information_schema.tables
 WHERE table_schema = DATABASE() AND table_collation <> 'utf8mb4_bin'
 AND table_name IN ('store', 'checkpoints', 'checkpoint_blobs', 'checkpoint_writes')
 """
+_SSL_MODES = ("DISABLED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 _ROWS_A_STATEMENT = 10  # ten of the longest messages fit MariaDB's packet of 16 MB
 
 
@@ -47,7 +48,7 @@ class _Connection(aiomysql.Connection):  # type: ignore[misc]
     async def _request_authentication(self) -> None:
         # The driver would go on in plain text.
         if self._ssl_context and not self.server_capabilities & CLIENT.SSL:
-            raise aiomysql.OperationalError("ssl_ca is set, but the server offers no TLS.")
+            raise aiomysql.OperationalError("The URL asks for TLS, but the server offers none.")
         await super()._request_authentication()
 
 
@@ -175,16 +176,13 @@ def _options(url: str) -> dict[str, Any]:
     except ValueError:  # its message would quote the password
         raise BadInput("Bad setting DATABASE_URL: percent-encode any special characters.") from None
     query = dict(parse_qsl(parts.query))
-    if query.keys() - {"charset", "unix_socket", "ssl_ca"}:  # one of them might be asking for TLS
-        raise BadInput("Bad setting DATABASE_URL: its options are charset, unix_socket and ssl_ca.")
+    if query.keys() - {"charset", "unix_socket", "ssl_ca", "ssl-mode", "sslaccept"}:
+        raise BadInput(  # an unknown one might be asking for TLS
+            "Bad setting DATABASE_URL: its options are charset, unix_socket, ssl_ca, ssl-mode "
+            "and sslaccept."
+        )
     if not parts.path[1:]:
         raise BadInput("Bad setting DATABASE_URL: it should end with /DATABASE.")
-    try:
-        tls = ssl.create_default_context(cafile=query["ssl_ca"]) if "ssl_ca" in query else None
-    except OSError as error:
-        raise BadInput(
-            f"Bad setting DATABASE_URL: ssl_ca is unreadable. {describe(error)}"
-        ) from None
     return {
         "host": parts.hostname or "localhost",
         "port": port,
@@ -192,13 +190,34 @@ def _options(url: str) -> dict[str, Any]:
         "user": unquote(parts.username or ""),
         "password": unquote_to_bytes(parts.password or "").decode("latin-1"),  # as it is sent
         "db": unquote(parts.path[1:]),
-        "ssl": tls,
+        "ssl": _tls(query),
         "charset": "utf8mb4",  # whatever the URL says: no other holds emoji
         "autocommit": True,
         "connect_timeout": 5,
         "cursorclass": _Cursor,
         "init_command": _SESSION,
     }
+
+
+def _tls(query: dict[str, str]) -> ssl.SSLContext | None:
+    """`ssl-mode` means what it does to MySQL's own client."""
+    usual = "VERIFY_IDENTITY" if query.keys() & {"ssl_ca", "sslaccept"} else "DISABLED"
+    mode = query.get("ssl-mode", usual).upper()
+    if mode not in _SSL_MODES:
+        raise BadInput(f"Bad setting DATABASE_URL: ssl-mode is one of {', '.join(_SSL_MODES)}.")
+    if mode == "DISABLED":
+        return None
+    try:
+        context = ssl.create_default_context(cafile=query.get("ssl_ca"))
+    except OSError as error:
+        raise BadInput(
+            f"Bad setting DATABASE_URL: ssl_ca is unreadable. {describe(error)}"
+        ) from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # which MySQL's self-made certificates fail
+    context.check_hostname = mode == "VERIFY_IDENTITY"
+    if mode == "REQUIRED" and "ssl_ca" not in query:
+        context.verify_mode = ssl.CERT_NONE
+    return context
 
 
 async def _set_up(pool: _Pool, saver: _Saver, store: _Store) -> None:

@@ -16,13 +16,17 @@ with needs_extra("chroma"):
     from chromadb.api import ClientAPI
     from chromadb.errors import NotFoundError
 
-_PAGE = 5000
+_CLOUD = "https://api.trychroma.com"  # its client reads CHROMA_API_KEY
+_CLOUD_RESULTS = 300  # Chroma Cloud's default quota for one request
+_SECONDS = 20  # the client has no limit of its own, so a late put could follow an erasure
 
 
 class _Chroma:
     def __init__(self, where: str) -> None:
         self._where, self._opening = where, Lock()
         self._opened: ClientAPI | None = None
+        self._cloud = where.rstrip("/") == _CLOUD
+        self.most_nearest = _CLOUD_RESULTS if self._cloud else 2000
 
     @in_thread
     def put(self, label: str, rows: Sequence[Row]) -> None:
@@ -44,8 +48,8 @@ class _Chroma:
     def stamps(self, label: str) -> dict[str, str]:
         stamps: dict[str, str] = {}
         if collection := self._collection(label):
-            for start in range(0, collection.count(), _PAGE):
-                page = collection.get(limit=_PAGE, offset=start, include=["metadatas"])
+            for start in range(0, collection.count(), self.most_nearest):
+                page = collection.get(limit=self.most_nearest, offset=start, include=["metadatas"])
                 for id_, fields in zip(page["ids"], page["metadatas"] or [], strict=True):
                     stamps[id_] = str(fields["stamp"])
         return stamps
@@ -87,10 +91,14 @@ class _Chroma:
         with self._opening:
             if not self._opened:
                 quiet = chromadb.config.Settings(anonymized_telemetry=False)
-                if "://" in self._where:
+                if self._cloud:
+                    self._opened = chromadb.CloudClient(settings=quiet)
+                elif "://" in self._where:
                     self._opened = chromadb.HttpClient(self._where, settings=quiet)
                 else:
                     self._opened = chromadb.PersistentClient(Path(self._where).expanduser(), quiet)
+                if http := getattr(getattr(self._opened, "_server", None), "_session", None):
+                    http.timeout = _SECONDS
             return self._opened
 
 

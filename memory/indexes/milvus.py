@@ -6,9 +6,11 @@ hashes go into an expression.
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
+from urllib.parse import unquote, urlsplit
 
 from ..errors import BadInput, needs_extra
 from ..options import MemorySettings
@@ -24,6 +26,7 @@ logging.getLogger("pymilvus").setLevel(logging.CRITICAL)
 logging.getLogger("milvus_lite").setLevel(logging.CRITICAL)
 
 _PREFIX = "recollect_"
+_PAGE = 5000  # Zilliz Cloud returns at most 16,384 rows for a query
 _SECONDS = 20  # with no limit, the client retries for minutes
 _FRESH = {"consistency_level": "Strong", "timeout": _SECONDS}
 # By default gRPC waits up to two minutes before it tries a server again, even for a new client.
@@ -31,6 +34,8 @@ _RECONNECT = {"grpc.max_reconnect_backoff_ms": 1000, "grpc.use_local_subchannel_
 
 
 class _Milvus:
+    most_nearest = 1024  # the limit of Zilliz Cloud's smaller plans
+
     def __init__(self, where: str) -> None:
         self._where, self._opening = where, Lock()
         self._opened: MilvusClient | None = None
@@ -60,12 +65,13 @@ class _Milvus:
 
     @in_thread
     def stamps(self, label: str) -> dict[str, str]:
-        fields = ["memory", "stamp"]
-        return {
-            row["memory"]: row["stamp"]
-            for name in self._collections()
-            for row in self._client().query(name, f"label == '{label}'", fields, **_FRESH)
-        }
+        stamps: dict[str, str] = {}
+        wanted = {"filter": f"label == '{label}'", "output_fields": ["memory", "stamp"]}
+        for name in self._collections():
+            with closing(self._client().query_iterator(name, _PAGE, **wanted, **_FRESH)) as pages:
+                while page := pages.next():
+                    stamps |= {row["memory"]: row["stamp"] for row in page}
+        return stamps
 
     @in_thread
     def nearest(self, label: str, vector: list[float], limit: int) -> dict[str, float]:
@@ -98,12 +104,15 @@ class _Milvus:
         schema.add_field("memory", DataType.VARCHAR, max_length=1024)
         schema.add_field("stamp", DataType.VARCHAR, max_length=32)
         schema.add_field("vector", DataType.FLOAT_VECTOR, dim=dimensions)
-        exact = MilvusClient.prepare_index_params()
-        exact.add_index("vector", index_type="FLAT", metric_type="COSINE")
+        index = MilvusClient.prepare_index_params()
+        hosted = ".zilliz" in self._where  # Zilliz Cloud has no exact index
+        index.add_index(
+            "vector", index_type="AUTOINDEX" if hosted else "FLAT", metric_type="COSINE"
+        )
         client = self._client()
         client.create_collection(name, schema=schema, **_FRESH)
         # Waiting for the index is a call that Milvus Lite lacks, and logs a traceback for.
-        client.create_index(name, exact, timeout=_SECONDS, sync=False)
+        client.create_index(name, index, timeout=_SECONDS, sync=False)
 
     def _collections(self) -> list[str]:
         """Ours, ready to search: a restart can leave one unloaded."""
@@ -117,12 +126,16 @@ class _Milvus:
     def _client(self) -> MilvusClient:
         with self._opening:
             if not self._opened:
-                uri = self._where
+                uri, token = self._where, ""
                 if "://" not in uri:
                     path = Path(uri).expanduser()
                     path.parent.mkdir(parents=True, exist_ok=True)
                     uri = str(path if path.suffix == ".db" else f"{path}.db")  # as pymilvus needs
-                self._opened = MilvusClient(uri, timeout=3, dedicated=True, grpc_options=_RECONNECT)
+                else:  # pymilvus would send it still percent-encoded
+                    token = unquote(urlsplit(uri).netloc.rpartition("@")[0])
+                self._opened = MilvusClient(
+                    uri, token=token, timeout=3, dedicated=True, grpc_options=_RECONNECT
+                )
             return self._opened
 
 

@@ -100,7 +100,7 @@ def open_index(where: str, settings: MemorySettings) -> GraphIndex:
         driver = AsyncGraphDatabase.driver(
             f"{url.scheme}://{host}:{url.port or 7687}",
             auth=(unquote(url.username), unquote(url.password or "")) if url.username else None,
-            max_transaction_retry_time=0,  # a turn does not wait, and the next write catches up
+            max_transaction_retry_time=0.1,  # one retry, a second later, for a cluster's new leader
             liveness_check_timeout=0,  # or a restart would fail one call for each connection
             notifications_min_severity="OFF",
             telemetry_disabled=True,

@@ -38,6 +38,8 @@ ORDER BY distance, id LIMIT %s
 
 
 class _Pgvector:
+    most_nearest = 2000
+
     def __init__(self, url: str, size: int) -> None:
         self._url, self._size = url, size
         self._pool: Pool | None = None

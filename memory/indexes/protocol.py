@@ -44,6 +44,9 @@ class OutsideIndex(Protocol):
 
 
 class VectorIndex(OutsideIndex, Protocol):
+    most_nearest: int
+    """The largest `limit` that a search may ask for."""
+
     async def nearest(self, label: str, vector: list[float], limit: int) -> dict[str, float]:
         """Cosines by id: `limit` of them, unless the user has fewer rows."""
 

@@ -23,7 +23,7 @@ from .relations import named
 
 _VECTOR_INDEXES = ("pgvector", "chroma", "milvus")
 """Each is a module of memory/indexes, imported only when chosen."""
-_NEAREST, _MOST_NEAREST = 200, 2000
+_NEAREST = 200
 _CURE = "`recollect tidy` brings it level."
 
 
@@ -139,7 +139,7 @@ async def _nearest(
     """Cosines by id, and whether the index seems to hold all that it should."""
     # Replaced and archived memories are there too, and must not crowd out the current ones.
     hidden = len(index.memories) - int(index.visible(query.now, past=query.past).sum())
-    limit = min(_NEAREST + hidden, _MOST_NEAREST)
+    limit = min(_NEAREST + hidden, mirror.index.most_nearest)
     if (reached := await mirror.reached(store, head)) is None:
         raise Unavailable(_behind(mirror))
     found = await mirror.call(lambda: mirror.index.nearest(store.label, vector.tolist(), limit))

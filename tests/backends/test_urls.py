@@ -31,11 +31,13 @@ async def refusal(error, setting, url):
     ("setting", "url", "says"),
     [
         ("DATABASE_URL", "oracle://u:hunter2@127.0.0.1/db", "mysql://"),
-        ("DATABASE_URL", "redis://:hunter2@127.0.0.1", "STORE_URL"),
+        ("DATABASE_URL", "redis://:hunter2@127.0.0.1/threads", "NUMBER"),
         ("DATABASE_URL", "mysql://u:hunter/2@127.0.0.1/db", "percent-encode"),
         ("DATABASE_URL", "mysql://u:hunter#2@127.0.0.1/db", "percent-encode"),
         ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1", "/DATABASE"),
-        ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1/db?ssl-mode=REQUIRED", "ssl_ca"),
+        ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1/db?useSSL=true", "ssl-mode"),
+        ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1/db?ssl-mode=sometimes", "VERIFY_CA"),
+        ("DATABASE_URL", "postgres://u:hunter2@127.0.0.1/db?schema=public", "options"),
         ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1/db?ssl_ca=no-such-file", "unreadable"),
         ("STORE_URL", "postgres://u:hunter2@127.0.0.1/db", "redis://"),
         ("STORE_URL", "redis://:hunter/2@127.0.0.1", "percent-encode"),
@@ -97,10 +99,19 @@ async def test_a_pasted_mysql_url_works_whatever_the_collation(kind, scheme, col
             sql(admin, f"DROP USER {user}")
 
 
-@pytest.mark.parametrize("kind", ["redis"])
-async def test_a_redis_that_evicts_is_refused(env, monkeypatch):
-    async def info(self, section):  # the server is shared, so its own policy is left alone
-        return {"maxmemory": 2**20, "maxmemory_policy": "allkeys-lru"}
+@pytest.mark.parametrize("kind", ["mysql"])
+async def test_tls_to_a_stock_mysql_is_checked_as_the_url_asks(env, tmp_path):
+    url = env["DATABASE_URL"]
+    [(folder,)] = sql(url, "SELECT @@datadir")
+    authority = f"ssl_ca={folder}ca.pem"
 
-    monkeypatch.setattr("redis.asyncio.Redis.info", info)
-    assert "noeviction" in await refusal(Unavailable, "STORE_URL", env["STORE_URL"])
+    for query in ("ssl-mode=REQUIRED", f"ssl-mode=VERIFY_CA&{authority}"):
+        async with (
+            open_backend(settings_for({"DATABASE_URL": f"{url}?{query}"})) as backend,
+            backend.store.conn.acquire() as connection,
+            connection.cursor() as cursor,
+        ):
+            await cursor.execute("SHOW STATUS LIKE 'Ssl_cipher'")
+            assert (await cursor.fetchone())["Value"]
+    for query in ("sslaccept=strict", "ssl-mode=VERIFY_CA", authority):
+        assert "CERTIFICATE" in await refusal(Unavailable, "DATABASE_URL", f"{url}?{query}")
