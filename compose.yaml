@@ -58,7 +58,8 @@ services:
       <<: *often
       test: mysqladmin ping -h 127.0.0.1 -urecollect -precollect
 
-  # STORE_URL=redis://127.0.0.1:6379/0 as the store, or CACHE_URL=redis://127.0.0.1:6379/1 as a cache
+  # DATABASE_URL=redis://127.0.0.1:6379/0 for everything, or STORE_URL for the store alone
+  # CACHE_URL=redis://127.0.0.1:6379/1 as a cache
   redis:
     profiles: [redis]
     image: redis:8

@@ -13,7 +13,7 @@ from pathlib import Path
 import typer
 
 from evals.soak.cluster import REPLICAS, Cluster
-from evals.soak.replica import MODEL_SECONDS, THROTTLE
+from evals.soak.replica import MODEL_SECONDS, OUTAGE, THROTTLE
 from evals.soak.user import REQUIRED, Tally, User
 
 Action = Callable[[User], Awaitable[None]]
@@ -60,6 +60,19 @@ async def _speeds(cluster: Cluster, users: list[User], tally: Tally, seconds: fl
             )
 
 
+async def _silence(cluster: Cluster, tally: Tally) -> None:
+    await cluster.fail_over()
+    began = time.monotonic()
+    await asyncio.sleep(3)  # for the replies that were already on their way
+    tally.healthy.clear()
+    while len(tally.healthy) < len(REPLICAS) and time.monotonic() - began < 60:  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
+    print(f"Seconds from silence until both replicas answered: {time.monotonic() - began:.0f}")
+    for replica in REPLICAS:
+        tally.require("recovered", replica in tally.healthy, replica)
+    await cluster.kill("frozen")
+
+
 async def _faults(cluster: Cluster, tally: Tally, turns: int) -> None:
     """Paced by turns rather than seconds, so that a slow machine meets each fault under load."""
 
@@ -72,6 +85,11 @@ async def _faults(cluster: Cluster, tally: Tally, turns: int) -> None:
     (cluster.folder / THROTTLE).touch()
     await until("503")
     (cluster.folder / THROTTLE).unlink()
+    (cluster.folder / OUTAGE).touch()
+    await until("200")
+    (cluster.folder / OUTAGE).unlink()
+    await until("200")
+    await _silence(cluster, tally)
     for victim in ("postgres", REPLICAS[0]):
         await until("200")
         await cluster.kill(victim)
@@ -90,7 +108,9 @@ async def _soak(folder: Path, count: int, seconds: float, embeddings: str) -> bo
         calm = tally.statuses.keys() == {"200"}
         tally.statuses.clear()
         await _load(users, partial(User.turn, race_share=0.1), _faults(cluster, tally, count // 2))
-        print(f"Statuses with races, 429s, and two kills: {dict(tally.statuses)}")
+        print(
+            f"Statuses with races, 429s, an outage, silence and two kills: {dict(tally.statuses)}"
+        )
         # What a fault left queued is finished by the user's next turn.
         await asyncio.gather(*(user.turn() for user in users))
         retried = sum(await asyncio.gather(*(user.retry_failed() for user in users)))

@@ -20,9 +20,8 @@ REPLICAS = ("replica-1", "replica-2")
 _PGBOUNCER = """[databases]
 * = host=127.0.0.1 port={postgres}
 [pgbouncer]
-listen_addr = 127.0.0.1
 listen_port = {pgbouncer}
-unix_socket_dir =
+unix_socket_dir = {folder}
 auth_type = trust
 auth_file = users.txt
 pool_mode = transaction
@@ -39,8 +38,9 @@ class Cluster:
         self.folder = folder
         self.ports = {name: _free_port() for name in ("postgres", "pgbouncer", *REPLICAS)}
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._socket = folder / f".s.PGSQL.{self.ports['pgbouncer']}"
         given: dict[str, Any] = {
-            "database_url": f"postgresql://postgres@127.0.0.1:{self.ports['pgbouncer']}/postgres",
+            "database_url": f"postgresql://postgres@/postgres?host={folder}&port={self.ports['pgbouncer']}",
             "auth_jwt_secret": secrets.token_hex(32),
             "embeddings": embeddings,
             "rate_limit": "100000",
@@ -54,7 +54,9 @@ class Cluster:
         }
 
     async def open(self) -> None:
-        (self.folder / "pgbouncer.ini").write_text(_PGBOUNCER.format(**self.ports))
+        (self.folder / "pgbouncer.ini").write_text(
+            _PGBOUNCER.format(folder=self.folder, **self.ports)
+        )
         (self.folder / "users.txt").write_text('"postgres" ""\n')
         if _UNPRIVILEGED:
             shutil.chown(self.folder, "nobody")
@@ -73,6 +75,8 @@ class Cluster:
             arguments = postgres if name == "postgres" else ["pgbouncer.ini"]
             process = self._launch(name, [_program(name), *arguments], **_UNPRIVILEGED)
         while process.poll() is None:
+            if name == "pgbouncer" and self._socket.exists():
+                return
             with suppress(OSError), socket.create_connection(("127.0.0.1", int(port))):
                 return
             await asyncio.sleep(0.1)
@@ -83,6 +87,13 @@ class Cluster:
         process = self._running.pop(name)
         process.send_signal(signal.SIGQUIT if name == "postgres" else signal.SIGKILL)
         await asyncio.to_thread(process.wait)
+
+    async def fail_over(self) -> None:
+        """PgBouncer freezes with its connections open, and another takes over its socket."""
+        self._running["frozen"] = self._running["pgbouncer"]
+        self._running["frozen"].send_signal(signal.SIGSTOP)
+        self._socket.unlink()
+        await self.start("pgbouncer")
 
     async def aclose(self) -> None:
         for name in reversed([*self._running]):

@@ -22,6 +22,8 @@ FACT = re.compile(r"u\d+n\d+")
 """Each turn states one fact, named for its user and its number."""
 THROTTLE = Path("throttle")
 """While this file exists, the model answers 429."""
+OUTAGE = Path("outage")
+"""While this file exists, the extractor cannot be reached, and so messages queue."""
 
 
 class _RateLimited(Exception):
@@ -43,6 +45,8 @@ async def _reply(prompt: list[BaseMessage]) -> str:
 
 async def _extract(prompt: list[BaseMessage]) -> dict[str, Any]:
     """The fact itself, and a profile field, which the user's next turn must be shown."""
+    if OUTAGE.exists():  # noqa: ASYNC240
+        raise ConnectionError
     await _think()
     (fact,) = FACT.findall(quote := prompt[-1].text)
     latest = {"text": f"Latest parcel: {fact}", "kind": "profile", "field": "latest"}

@@ -21,6 +21,7 @@ REQUIRED = {
     "fresh": "A turn that could recall is shown the last one's write on the other replica",
     "ordered": "A turn is shown every answered turn of its thread",
     "raced": "Of two turns at once, one gets 409 or is shown the other",
+    "recovered": "Within a minute of its connections going silent, a replica answers turns again",
 }
 _THREAD_TURNS = 10  # within the window, so that the model is shown the whole thread
 
@@ -30,6 +31,8 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     seconds: list[float] = field(default_factory=list)
     """How long each answered turn took."""
+    healthy: set[str] = field(default_factory=set)
+    """The replicas that have answered a turn with no warning."""
     checked: Counter[str] = field(default_factory=Counter)
     broken: dict[str, list[str]] = field(default_factory=dict)
 
@@ -69,6 +72,8 @@ class User:
             if not turn:
                 continue
             self._answered[thread].append(fact)
+            if not turn["warnings"]:
+                self._tally.healthy.add(replica)
             shown, case = json.loads(turn["reply"]), f"{fact} {turn['warnings']}"
             self._require_own(turn["reply"], case)
             self._tally.require("ordered", {*earlier} <= {*shown["thread"]}, case)
