@@ -1,5 +1,6 @@
 """The `recollect` command: its subcommands, and how it fails."""
 
+import asyncio
 import io
 import logging
 import sys
@@ -37,6 +38,8 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # pipes on Windows are not UTF-8 by default
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if sys.platform == "win32":  # psycopg refuses the default event loop there
+        asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
     arguments = sys.argv[1:]
     known = {*typer.main.get_group(app).commands, "-h", "--help"}
     whose = 0

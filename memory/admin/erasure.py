@@ -12,20 +12,27 @@ _LONGEST_TURN = timedelta(hours=1)
 
 
 async def erase(searcher: Searcher, backend: Backend, stores: list[UserStore]) -> None:
-    """Raises Unavailable if a system could not be reached. The erasure then stays pending."""
+    """Raises Unavailable unless all is gone. Its message says how to finish the erasure."""
     checkpoints: list[str] = []
     for store in stores:
-        async with store.during(None).locked() as held:
-            earlier = (await erasures(held.base)).get(held.label, {}).get("checkpoints", [])
-            note: Json = {
-                "epoch": held.current.epoch,
-                "at": searcher.clock().isoformat(),
-                "checkpoints": sorted({*earlier, *await _checkpoint_ids(held)}),
-            }
-            await note_erasure(held.base, held.label, note)
-            await held.clear()
-        checkpoints += note["checkpoints"]
+        try:
+            checkpoints += await _remove_rows(store, searcher.clock())
+        except Exception as error:  # even the note for `tidy` may not have been saved
+            raise Unavailable(
+                f"The erasure did not finish, and must be run again. {describe(error)}"
+            ) from error
     await _sweep(searcher, backend, [store.label for store in stores], checkpoints)
+
+
+async def _remove_rows(store: UserStore, now: datetime) -> list[str]:
+    """Returns the ids of the checkpoints, which only the note names from here on."""
+    async with store.during(None).locked() as held:
+        earlier = (await erasures(held.base)).get(held.label, {}).get("checkpoints", [])
+        checkpoints = sorted({*earlier, *await _checkpoint_ids(held)})
+        note = {"epoch": held.current.epoch, "at": now.isoformat(), "checkpoints": checkpoints}
+        await note_erasure(held.base, held.label, note)
+        await held.clear()
+    return checkpoints
 
 
 async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
