@@ -2,13 +2,21 @@
 
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, ConfigDict
 
 from app.web.access import Caller
+from errors import BadInput
 from memory import MAX_MESSAGE, Json, checked, checked_timezone
 
-router = APIRouter(tags=["your app"])
+
+async def _no_space(request: Request) -> None:
+    """Other routes take ?space=. Ignoring it here would use a user's memory in a space's place."""
+    if "space" in request.query_params:
+        raise BadInput("To recall a space too, use ?spaces=. To add to one, use POST memories.")
+
+
+router = APIRouter(tags=["your app"], dependencies=[Depends(_no_space)])
 
 
 class Question(BaseModel):

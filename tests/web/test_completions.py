@@ -229,7 +229,14 @@ async def test_errors_have_openais_shape():
 
     async with open_site(rate_limit=3) as site:
         assert await refusal(sdk(site, None), [user("Hi")]) == (401, "authentication_error")
-        for bad in ([], [{"role": "cat"}], [user("")], [user(7)], [system("Hi")], [user(LOBE)]):
+        for bad in (
+            [],
+            [{"role": "cat"}],
+            [user("")],
+            [user([{"type": [7]}])],
+            [system("Hi")],
+            [user(LOBE)],
+        ):
             assert await refusal(sdk(site), bad) == (400, "invalid_request_error")
         assert await refusal(sdk(site), [user("Hi")]) == (429, "rate_limit_error")
 

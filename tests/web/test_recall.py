@@ -57,6 +57,7 @@ async def test_recalling_counts_as_a_read():
         ("recall", {"text": "Hi", "timezone": "Mars"}, "zone"),
         ("remember", {"messages": [{"content": "Hi"}]}, "role"),
         ("remember", {"messages": "Hi", "user": "bob"}, "user"),
+        ("remember?space=sales", {"messages": "Hi"}, "POST memories"),
         ("remember", {"messages": "Hi", "thread": ""}, "thread"),
     ],
 )

@@ -1,10 +1,10 @@
 """A Chat Completions request, read as what the user just said and what came with it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from langchain_core.messages import HumanMessage
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from errors import BadInput
 from graph.inputs import Content
@@ -17,24 +17,27 @@ _LOBE_START = "<!-- SYSTEM CONTEXT (NOT PART OF USER QUERY) -->"
 _LOBE_END = "<!-- END SYSTEM CONTEXT -->"
 
 
+class Block(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+    text: str = ""
+
+
 class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[dict[str, Any]] | None = None
-
-    @property
-    def blocks(self) -> list[Json]:
-        if isinstance(self.content, list):
-            return self.content
-        return [{"type": "text", "text": self.content or ""}]
+    content: str | list[Block] | None = None
 
     @property
     def text(self) -> str:
-        texts = [block.get("text") for block in self.blocks if block.get("type") == "text"]
-        return clean("\n".join(text for text in texts if isinstance(text, str)))
+        if not isinstance(self.content, list):
+            return clean(self.content or "")
+        return clean("\n".join(block.text for block in self.content if block.type == "text"))
 
     @property
     def media(self) -> list[Json]:
-        return [block for block in self.blocks if block.get("type") != "text"]
+        blocks = self.content if isinstance(self.content, list) else []
+        return [block.model_dump(exclude={"text"}) for block in blocks if block.type != "text"]
 
 
 class CompletionRequest(BaseModel):
