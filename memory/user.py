@@ -105,12 +105,24 @@ class UserMemory:
         )
         self.queue.finish_in_background()
 
-    async def search(self, query: str, *, limit: int = 10) -> builtins.list[Hit]:
+    async def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        kind: str | None = None,
+        metadata: Metadata | None = None,
+    ) -> builtins.list[Hit]:
         """The best `limit` memories and playbooks, best first, with no relevance floor."""
         if limit < 1:
             raise BadInput("The limit must be at least 1.")
         query = checked(query, "query", MAX_MESSAGE)
-        found = await self._searcher.search(self.store, query, limit=limit)
+
+        def wanted(memory: Memory) -> bool:
+            return kind in {None, memory.kind} and memory.has(metadata)
+
+        keep = wanted if kind or metadata else None
+        found = await self._searcher.search(self.store, query, limit=limit, keep=keep)
         for warning in found.warnings:
             log.warning("%s", warning)
         return found.hits

@@ -83,11 +83,19 @@ def search(
     tenant: Tenant = None,
     space: Space = None,
     limit: int = 10,
+    kind: Annotated[str | None, typer.Option(help="Only this kind.")] = None,
+    labels: Labels = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why each was chosen.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Search memories, best first."""
-    hits = run_on(user, tenant, space, lambda memory: memory.search(query, limit=limit))
+    metadata = _metadata(labels)
+    hits = run_on(
+        user,
+        tenant,
+        space,
+        lambda memory: memory.search(query, limit=limit, kind=kind, metadata=metadata),
+    )
     if as_json:
         marks = [{"score": h.score, "relevance": h.relevance, "why": h.why} for h in hits]
         return say_json([h.memory.to_json() | mark for h, mark in zip(hits, marks, strict=True)])

@@ -51,7 +51,7 @@ async def list_memories(
     found: list[Any]
     if (q := q.strip()) and status == "current":
         listed = {memory.id: memory for memory in memories}
-        hits = await chosen.search(q, limit=_RANKED)
+        hits = await chosen.search(q, limit=_RANKED, kind=kind or None, metadata=wanted)
         found = [
             {**listed[hit.id].to_json(), "score": hit.score, "why": hit.why}
             for hit in hits

@@ -25,6 +25,7 @@ def shown(memory: Memory) -> Shown:
         "field": memory.field,
         "text": memory.text,
         "speaker": memory.speaker,
+        "space": memory.space,
         "said": memory.last_said_at.date().isoformat(),
         "date": memory.valid_from and memory.valid_from.isoformat(),
         "until": memory.valid_until and memory.valid_until.date().isoformat(),
@@ -65,6 +66,8 @@ def memory_line(memory: Mapping[str, Any], *, with_id: bool = False) -> str:
         notes.append(f"until {memory['until']}")
     if "field" in memory or memory.get("kind", "fact") not in _PLAIN_KINDS:
         notes.append(f"{memory['kind']} {memory.get('field', '')}".strip())
+    if "space" in memory:
+        notes.append(f"shared in {memory['space']}")
     if memory.get("speaker", "") not in text:
         notes.append(f"by {memory['speaker']}")
     return one_line(f"{' '.join(notes).replace(':', ' ')}: {text}")

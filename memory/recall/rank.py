@@ -1,6 +1,6 @@
 """Merge the scores of several indexes into one order, and drop near-duplicates."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from heapq import merge
 
 from ..language.asking import without_filler
@@ -10,6 +10,8 @@ from .hit import Hit
 from .index import Index, Scores
 from .query import Query
 from .scoring import Scoring
+
+Keep = Callable[[Memory], bool]
 
 _PAGE = 128
 
@@ -31,16 +33,16 @@ class Ranking:
         nearest: Mapping[str, float] | None = None,
         linked: Mapping[str, int] | None = None,
     ) -> None:
-        self._scorings = []
+        self._now, self._scorings = query.now, []
         for place, index in enumerate(indexes):
             if index.visible(query.now, past=query.past).any():
                 outside = (nearest, linked) if place == 0 else (None, None)
                 self._scorings.append(Scoring(index, query, vector, baseline, *outside))
 
-    def hits(self, limit: int) -> list[Hit]:
-        """The best matches, best first, each with its reasons."""
+    def hits(self, limit: int, keep: Keep | None = None) -> list[Hit]:
+        """The best matches, best first, each with its reasons. Only those to `keep`, if given."""
         spare = 4 * limit + 20  # some will be duplicates
-        sources = [map(s.hit, s.index.best(s.scores, spare)) for s in self._scorings]
+        sources = [map(s.hit, s.index.best(_kept(s, keep), spare)) for s in self._scorings]
         hits: dict[Hashable, Hit] = {}
         for hit in merge(*sources, key=lambda hit: -hit.score):
             hits.setdefault(_gist(hit), hit)
@@ -48,11 +50,22 @@ class Ranking:
                 break
         return list(hits.values())
 
+    def standing(self) -> list[Memory]:
+        """The profile and the pinned memories, the user's own first."""
+        return [memory for s in self._scorings for memory in s.index.standing(self._now)]
+
     def next_best(self, *, matched: bool) -> Iterator[Memory]:
         """Every current memory but the playbooks, best first, whether it matches or not."""
         sources = [_in_order(s.index, s.background_scores(matched)) for s in self._scorings]
         for _, memory in merge(*sources, key=lambda scored: -scored[0]):
             yield memory
+
+
+def _kept(scoring: Scoring, keep: Keep | None) -> Scores:
+    if keep is None:
+        return scoring.scores
+    wanted = {id_: 1.0 for id_, memory in scoring.index.memories.items() if keep(memory)}
+    return scoring.scores * scoring.index.spread(wanted)
 
 
 def _in_order(index: Index, scores: Scores) -> Iterator[tuple[float, Memory]]:

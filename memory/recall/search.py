@@ -20,7 +20,7 @@ from .index import Index
 from .passages import PassageSearch
 from .prompt_block import Recall
 from .query import analyse
-from .rank import Ranking
+from .rank import Keep, Ranking
 
 _RERANKED = 30
 
@@ -96,7 +96,7 @@ class Searcher:
         matched = any(hit.relevance >= limits.relevance_floor for hit in found.hits)
         conversations = found.passages.lines(limits.memory_tokens // 4) if found.passages else []
         recall = fill(
-            found.index.standing(self.clock()),
+            found.ranking.standing() if found.ranking else [],
             found.hits,
             found.ranking.next_best(matched=matched) if found.ranking else (),
             limits,
@@ -115,6 +115,7 @@ class Searcher:
         shared: bool = True,
         seen: Collection[str] | None = None,
         timezone: str = "",
+        keep: Keep | None = None,
     ) -> Found:
         """With `shared`, also search what the user shares with others, such as the playbooks.
 
@@ -140,7 +141,7 @@ class Searcher:
             await self.external.signals(store, head, own, query, vector) if head else Signals()
         )
         ranking = Ranking(indexes, query, vector, nearest=signals.nearest, linked=signals.linked)
-        hits = ranking.hits(max(limit, _RERANKED) if self.reranker else limit)
+        hits = ranking.hits(max(limit, _RERANKED) if self.reranker else limit, keep)
         if self.reranker and hits:
             try:
                 hits = await self.reranker.rerank(query.text, hits)

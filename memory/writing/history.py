@@ -73,10 +73,7 @@ async def _unseen(
     """The messages to log, each with its reply. One may be logged already, and lack its reply."""
     thread = await store.one("threads", key_of(thread_id))
     logged = _Logged(await message_keys(store, thread) if thread else [])
-    times, ids = Counter[str](), []
-    for exchange in history:
-        times[_name(exchange)] += 1
-        ids.append(f"{_name(exchange)}-{times[_name(exchange)]}")
+    ids = message_ids(history)
     if ids and logged.place(ids[-1]):
         ids[-1] = _latest_id(logged, _name(history[-1]), ids[:-1])
     return [
@@ -84,6 +81,14 @@ async def _unseen(
         for id_, e in zip(ids, history, strict=True)
         if not logged.place(id_) or (e.reply and logged.ends_with(id_))
     ]
+
+
+def message_ids(history: list[Exchange]) -> list[str]:
+    times, ids = Counter[str](), []
+    for name in map(_name, history):
+        times[name] += 1
+        ids.append(f"{name}-{times[name]}")
+    return ids
 
 
 def _reply_id(message_id: str) -> str:
