@@ -75,11 +75,16 @@ class Importer:
             result.skipped += len(batch.items) - len(new)
             work.append((store, batch.threads, new))
 
+        if not self.dry_run:
+            work = [
+                (await _watching_for_erasure(store), threads, new)
+                for store, threads, new in work
+                if threads or new
+            ]
         done, total = 0, sum(len(threads) + len(new) for _, threads, new in work)
         for store, threads, new in work:
             for place in threads:
                 self.progress(done, total)
-                store = await _watching_for_erasure(store)
                 add = missing_entries if self.dry_run else restore
                 whole = spool.get(place)
                 entries = await add(store, whole)
@@ -92,7 +97,6 @@ class Importer:
             step = 1 if extract else CHUNK
             for start in range(0, len(new), step):
                 self.progress(done, total)
-                store = await _watching_for_erasure(store)
                 chunk = {id_: spool.get(place) for id_, place in new[start : start + step]}
                 if extract:
                     await self._extract(store, *chunk.popitem(), result)
@@ -156,5 +160,9 @@ class Importer:
 
 
 async def _watching_for_erasure(store: UserStore) -> UserStore:
-    """Once its owner has a row, erasing them stops the import."""
-    return store if store.epoch else await store.in_present_epoch()
+    """A new owner gets an epoch at once, so that erasing them stops the import at any point."""
+    if store.epoch:
+        return store
+    async with store.locked() as held:
+        await held.write({("imported", "begun"): None})  # any write saves the head
+    return store.during(held.current.epoch)
