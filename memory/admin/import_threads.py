@@ -42,6 +42,9 @@ class _Conversation(msgspec.Struct):
 def checked_thread(whole: Json) -> Json:
     if thread := msgspec.convert(whole, _Conversation).conversation:
         checked_id(thread.id, "thread id")
+        times = [whole["conversation"]["updated_at"], *(e["at"] for e in whole["transcript"])]
+        for time in times:
+            datetime.fromisoformat(time)  # how they will be read, which is stricter
     for row in whole.get("passages", []):
         decode(row)
     return whole
@@ -98,8 +101,11 @@ async def missing_entries(store: UserStore, whole: Json) -> list[Json]:
     thread, entries = whole["conversation"], whole["transcript"]
     if not thread:
         return []
-    if not await store.one("threads", key_of(thread["id"])):
+    row = await store.one("threads", key_of(thread["id"]))
+    if not row:
         return list(entries)
+    if thread.get("unverified") and not row.get("unverified"):
+        return []  # an end user's file may not add replies to a real thread
     here = {entry.get("id") for entry in await transcript_rows(store, thread["id"])}
     return [e for e in entries if e.get("channel") == "import" and e.get("id") not in here]
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import IO
 
 from langgraph.store.base import BaseStore
@@ -83,12 +84,13 @@ class Importer:
             ]
         done, total = 0, sum(len(threads) + len(new) for _, threads, new in work)
         for store, threads, new in work:
+            recent = _recent(spool, threads, self.writer.searcher.limits.max_passages)
             for place in threads:
                 self.progress(done, total)
                 add = missing_entries if self.dry_run else restore
                 whole = spool.get(place)
                 entries = await add(store, whole)
-                if entries and not self.dry_run:
+                if entries and not self.dry_run and (place in recent or "passages" in whole):
                     await import_passages(self.writer.searcher, store, whole, entries)
                 result.threads += bool(entries)
                 result.messages += len(entries)
@@ -157,6 +159,21 @@ class Importer:
             await held.write({**pending, ("imported", id_): {"done": True}})
         queue = WriteQueue(self.writer, store.during(held.current.epoch))
         result.warnings += (await queue.finish([message])).warnings
+
+
+def _recent(spool: Spool, threads: list[int], most_passages: int) -> set[int]:
+    """The newest threads that fill MAX_PASSAGES. Older ones would be embedded, then dropped."""
+    sizes = []
+    for place in threads:
+        if entries := spool.get(place)["transcript"]:
+            exchanges = sum(e["role"] == "user" and not e.get("private") for e in entries)
+            sizes.append((datetime.fromisoformat(entries[-1]["at"]), place, exchanges))
+    recent, room = set(), most_passages
+    for _, place, exchanges in sorted(sizes, reverse=True):
+        if room > 0:
+            recent.add(place)
+        room -= exchanges
+    return recent
 
 
 async def _watching_for_erasure(store: UserStore) -> UserStore:

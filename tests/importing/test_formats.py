@@ -180,3 +180,20 @@ async def test_an_assistants_lines_are_conversation_and_a_persons_are_memories(s
     assert await texts(agent) == ["I keep bees", "I paint"]
     assert await said(agent, "t") == [("user", "I keep bees"), ("assistant", "I live in a server")]
     assert len(await agent.memory("ana").threads.list()) == 1
+
+
+async def test_the_newest_chats_are_recalled_but_no_private_one(start):
+    agent = await start(max_passages=1)
+    question = "Which queen breed suits a cold apiary?"
+    old = chatgpt("old", question, "Try Buckfast.")
+    old["mapping"]["2"]["message"]["create_time"] = old["mapping"]["1"]["message"][
+        "create_time"
+    ] = 1e9
+    private = chatgpt("private", question, "Try Italian.", is_do_not_remember=True)
+    await bring(agent, [old, chatgpt("new", question, "Try Carniolan."), private])
+    block = (await agent.memory("ana").recall(question)).text
+    assert [breed in block for breed in ("Buckfast", "Carniolan", "Italian")] == [
+        False,
+        True,
+        False,
+    ]
