@@ -1,5 +1,6 @@
 """The Python API: the compiled graph with its database. The CLI and the web server both use it."""
 
+import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -80,6 +81,7 @@ class Agent:
         message_id: str | None = None,
         replaces: str | None = None,
         wait: bool = True,
+        stop: asyncio.Event | None = None,
         on_token: OnToken | None = None,
         on_done: Callable[[Turn], object] | None = None,
         callbacks: Sequence[BaseCallbackHandler] = (),
@@ -87,6 +89,7 @@ class Agent:
         """Run one turn, in a new thread if none is named. Turns on one thread run in order.
 
         `instructions` are added to the persona for this turn alone, and are never stored.
+        Setting `stop` ends the reply with what has been said so far.
         docs/langgraph.md explains `message_id`, `replaces`, `wait` and `on_done`.
         """
         thread_id = uuid.uuid4().hex[:12] if thread_id is None else thread_id
@@ -97,6 +100,7 @@ class Agent:
             timezone=checked_timezone(timezone),
             wait=checked_flag(wait, "wait"),
             instructions=instructions,
+            stop=stop,
         )
         given = checked_fields(self.profile, fields)
         said = HumanMessage(checked_content(message), id=optional_id(message_id, "message id"))
@@ -127,6 +131,7 @@ class Agent:
         thread_id: str,
         tenant: str | None = None,
         spaces: Sequence[str] = (),
+        stop: asyncio.Event | None = None,
         on_token: OnToken | None = None,
         callbacks: Sequence[BaseCallbackHandler] = (),
     ) -> Turn:
@@ -136,7 +141,9 @@ class Agent:
             answers = answers_by_id(await thread.interrupts(), value)
             entries = await thread.memory.threads.transcript(thread.id)
             said = next(entry for entry in reversed(entries) if entry["role"] == "user")
-            context = thread.context(channel=said["channel"], remember=not said["private"])
+            context = thread.context(
+                channel=said["channel"], remember=not said["private"], stop=stop
+            )
             with thread.memory.queue.in_flight(said["id"]):
                 state = await thread.run(Command(resume=answers), context, on_token, callbacks)
         return Turn.of(state, thread.id, self.profile.fields)

@@ -69,10 +69,10 @@ def _state_before(state: Json, kept: Sequence[Json], old: Json, repeats: bool) -
         return {**update, "messages": [RemoveMessage(id=i) for i in ids[ids.index(old["id"]) :]]}
     # The summary tells of turns that are going, so the state is made again from the transcript.
     lasting = [message for message in state["messages"] if message.type == "system"]
-    messages = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *lasting, *map(_as_message, kept)]
+    messages = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *lasting, *map(as_message, kept)]
     return {**update, "messages": messages, "summary": ""}
 
 
-def _as_message(entry: Json) -> AnyMessage:
+def as_message(entry: Json) -> AnyMessage:
     kind = HumanMessage if entry["role"] == "user" else AIMessage
     return kind(entry["text"], id=entry.get("id"))

@@ -26,7 +26,7 @@ class Turn:
     interrupts: list[dict[str, Any]] = field(default_factory=list)
     """If the turn is paused, what it waits for, each with its `id` and `value`."""
     incomplete: str | None = None
-    """If the reply is not whole, why: "cut", "filtered", "refused" or "empty"."""
+    """If the reply is not whole, why: "cut", "filtered", "refused", "empty" or "stopped"."""
 
     @classmethod
     def of(cls, state: Mapping[str, Any], thread_id: str, fields: Iterable[str]) -> Self:

@@ -3,6 +3,7 @@
 from .adapters.blocking import BlockingMemory
 from .admin.diagnosis import check_database, check_embedder, check_extractor, check_indexes
 from .admin.importing import Imported
+from .admin.mentions import Mentions
 from .admin.playbooks import Playbooks
 from .admin.tidy import Report
 from .admin.uploads import MAX_UPLOAD

@@ -11,9 +11,10 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from .admin import erasure, exporting, importing, passages, reindex, tidy, uploads
+from .admin import erasure, exporting, importing, passages, reindex, review, tidy, uploads
 from .admin.formats.format import Owners
 from .admin.import_rows import json_lines
+from .admin.mentions import Mentions
 from .admin.playbooks import Playbooks
 from .admin.progress import Progress, unwatched
 from .backends.in_memory import in_memory_backend
@@ -25,7 +26,7 @@ from .language.text import checked_id
 from .options import MemoryLimits, MemorySettings
 from .recall.search import Searcher
 from .storage.scope import Scope, checked_spaces
-from .storage.user_store import UserStore, every_store, users
+from .storage.user_store import Json, UserStore, every_store, users
 from .system import Clock, local_time
 from .user import UserMemory
 from .writing.writer import Writer
@@ -136,6 +137,20 @@ class MemoryEngine:
         await erasure.erase(
             self.searcher, self.backend, await every_store(self.store, self.tenant_id)
         )
+
+    async def review_queue(
+        self, memory: UserMemory | None, *, type_: str = "", limit: int = 50, offset: int = 0
+    ) -> Json:
+        """The held memories and failed writes of one user, or else of the whole tenant."""
+        stores = [memory.store] if memory else await every_store(self.store, self.tenant_id)
+        return await review.review_queue(stores, type_=type_, limit=limit, offset=offset)
+
+    async def discard_failed(self, memory: UserMemory, id_: str) -> None:
+        await review.discard_failed(memory.store, id_)
+
+    async def mentions(self, memory: UserMemory, id_: str) -> Mentions:
+        """Where a user's threads tell of one of their memories."""
+        return await Mentions.of(self.searcher, self.backend, memory.store, id_)
 
     async def tidy(self, *, dry_run: bool = False) -> tidy.Report:
         """Finish pending work, age memories and prune checkpoints, for all users."""

@@ -1,6 +1,8 @@
 """Ask the chat model for its reply, and keep only what is safe to show or to run."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Coroutine, Sequence
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage
@@ -16,15 +18,23 @@ WARNINGS = {
     "filtered": "The reply was stopped by the provider's content filter.",
     "refused": "The model refused to answer.",
     "empty": "The model's reply was empty.",
+    "stopped": "The reply was stopped on request.",
 }
 
 
 async def ask(
-    model: BaseChatModel, prompt: list[AnyMessage], tools: Sequence[BaseTool], limits: Limits
+    model: BaseChatModel,
+    prompt: list[AnyMessage],
+    tools: Sequence[BaseTool],
+    limits: Limits,
+    stop: asyncio.Event | None = None,
 ) -> AIMessage:
     stream = StreamFilter(model, thinks_first=limits.model_thinks_first)
     bound = model.bind_tools(tools) if tools else model
-    reply = await call_model(bound, prompt, limits.model_timeout, stream.config())
+    call = call_model(bound, prompt, limits.model_timeout, stream.config())
+    reply = await (_unless_stopped(call, stop) if stop else call)
+    if reply is None:
+        return _text_only(stream.so_far, clean(stream.so_far.text), incomplete="stopped")
     why = stopped_early(reply)
     if not (why or reply.text.strip() or tool_calls(reply)):
         why = "empty"
@@ -36,8 +46,22 @@ async def ask(
 
 
 def incomplete(reply: AnyMessage) -> str | None:
-    """One of "cut", "filtered", "refused" and "empty", or None if the reply is whole."""
+    """A key of WARNINGS, or None if the reply is whole."""
     return reply.response_metadata.get("incomplete")
+
+
+async def _unless_stopped(
+    call: Coroutine[Any, Any, AIMessage], stop: asyncio.Event
+) -> AIMessage | None:
+    """Cancelling the call closes its connection, so the provider stops writing too."""
+    calling, stopping = asyncio.create_task(call), asyncio.create_task(stop.wait())
+    try:
+        await asyncio.wait([calling, stopping], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        calling.cancel()
+        stopping.cancel()
+        await asyncio.gather(calling, stopping, return_exceptions=True)
+    return None if calling.cancelled() else calling.result()
 
 
 def _text_only(reply: AIMessage, text: str, **notes: str) -> AIMessage:

@@ -50,7 +50,8 @@ async def respond(
             state, persona=persona, fields=fields, now=now, limits=limits, tools=tools
         )
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
-        reply = await ask(model, prompt, tools if rounds < limits.tool_rounds else (), limits)
+        offered = tools if rounds < limits.tool_rounds else ()
+        reply = await ask(model, prompt, offered, limits, resolve(runtime).stop)
     if tool_calls(reply):
         return {"messages": [reply], "warnings": []}
     reply.id = reply.id or uuid.uuid4().hex

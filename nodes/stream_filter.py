@@ -24,6 +24,8 @@ class StreamFilter(BaseCallbackHandler):
         self._model = model
         self._learned = bool((getattr(model, "metadata", None) or {}).get("thinks_first"))
         self._thinks_first = thinks_first or self._learned
+        self.so_far = AIMessage("")
+        """What has been streamed. It has the chunks' id, so LangGraph does not stream it again."""
 
     def config(self) -> RunnableConfig:
         callbacks = get_async_callback_manager_for_config(ensure_config())
@@ -47,6 +49,7 @@ class StreamFilter(BaseCallbackHandler):
         self._stopped = self._stopped or bool(stopped_early(message))
         last = message.chunk_position == "last" and self._may_release()
         _set_text(message, self._filter.add(message.text, last=last))
+        self.so_far.id, self.so_far.content = message.id, self._filter.answer
 
     def on_llm_end(self, response: LLMResult, **run: Any) -> None:
         reply = getattr(response.generations[0][0], "message", None)

@@ -1,5 +1,6 @@
 """What a run is told from outside. It is JSON only, so that Studio can draw a form for it."""
 
+import asyncio
 from dataclasses import dataclass, field, replace
 
 from langgraph.runtime import Runtime
@@ -34,6 +35,8 @@ class ThreadContext(Context):
     """If false, the graph leaves the memory write to its caller."""
     instructions: str = ""
     """Added to the persona for this turn alone, and never stored."""
+    stop: asyncio.Event | None = None
+    """Once it is set, the reply ends with what has been said so far."""
 
 
 def resolve(runtime: Runtime[Context]) -> ThreadContext:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel
 
@@ -40,12 +40,13 @@ async def send_message(
     thread, text = checked_id(thread_id, "thread id"), checked_content(message.text)
 
     async def run() -> Turn:
-        async with access.memory.threads.lease(thread):
+        async with stream.running(access.memory.threads, thread):
             return await access.agent.chat(
                 text,
                 **speaker,
                 **message.model_dump(exclude={"text"}),
                 thread_id=thread,
+                stop=stream.live.stop,
                 on_token=stream.on_token,
                 on_done=stream.on_done,
                 callbacks=stream.callbacks,
@@ -66,18 +67,26 @@ async def resume(
     check_may_answer(interrupts, answers, owner=owner, operator=caller.operator)
 
     async def run() -> Turn:
-        async with access.memory.threads.lease(thread_id):
+        async with stream.running(access.memory.threads, thread_id):
             return await access.agent.resume(
                 answers,
                 user_id=user,
                 thread_id=thread_id,
                 tenant=caller.tenant,
                 spaces=access.spaces if owner else (),  # the operator's are not the user's to read
+                stop=stream.live.stop,
                 on_token=stream.on_token,
                 callbacks=stream.callbacks,
             )
 
     return await stream.answer(run())
+
+
+@router.post("/threads/{thread_id:path}/stop")
+async def stop(thread_id: str, access: Caller, request: Request) -> Json:
+    """End the reply that is being written. It is kept as far as it got, and marked as stopped."""
+    thread = checked_id(thread_id, "thread id")
+    return {"stopping": await request.app.state.turns.stop(access.memory.threads, thread)}
 
 
 @router.get("/interrupts/{thread_id:path}")

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
 
 from app.web.access import Caller, UserOrSpace
+from app.web.searching import matches, names_in, with_reasons
 from errors import BadInput
 from memory import Json, Metadata, Outcome
 
@@ -35,7 +36,10 @@ class Edit(BaseModel):
 @router.get("/memories", response_model=list[Json])
 async def list_memories(
     chosen: UserOrSpace,
+    access: Caller,
     q: str = "",
+    matching: Annotated[bool, Query(description="All that match `q`, and no others.")] = False,
+    name: Annotated[str, Query(description="A name, as `entities` gives it.")] = "",
     kind: str = "",
     status: str = "current",
     metadata: Annotated[str, Query(description="A JSON object. Each pair must match.")] = "{}",
@@ -48,15 +52,16 @@ async def list_memories(
     except msgspec.DecodeError:
         raise BadInput('The metadata must be a flat JSON object, such as {"app": "crm"}.') from None
     memories = (await chosen.list(kind=kind or None, status=status, metadata=wanted))[::-1]
+    if name:
+        memories = [memory for memory in memories if name in names_in(memory)]
     found: list[Any]
-    if (q := q.strip()) and status == "current":
+    q = q.strip()
+    if q and status == "current" and matching:
+        found = await matches(chosen, memories, q, access.engine.limits.relevance_floor)
+    elif q and status == "current":
         listed = {memory.id: memory for memory in memories}
         hits = await chosen.search(q, limit=_RANKED, kind=kind or None, metadata=wanted)
-        found = [
-            {**listed[hit.id].to_json(), "score": hit.score, "why": hit.why}
-            for hit in hits
-            if hit.id in listed
-        ]
+        found = [with_reasons(listed[hit.id], hit) for hit in hits if hit.id in listed]
     else:
         found = [memory for memory in memories if q.casefold() in memory.text.casefold()]
     page = msgspec.json.encode(found[offset:][:limit])
@@ -138,19 +143,25 @@ async def retry_failed(failed_id: str, access: Caller) -> Outcome:
 
 
 @router.get("/entities")
-async def list_entities(chosen: UserOrSpace, limit: Annotated[int, Query(ge=1)] = 50) -> Json:
-    """The names that most current memories mention, and the relations among them."""
+async def list_entities(
+    chosen: UserOrSpace, response: Response, q: str = "", limit: Annotated[int, Query(ge=1)] = 50
+) -> Json:
+    """The names that most current memories mention, and the relations among them.
+
+    With `q`, only the names that hold it, and every relation that has one of them at either end.
+    """
     counts, edges = Counter[str](), []
     for memory in await chosen.list():
-        ends = (name for subject, _, object_ in memory.relations for name in (subject, object_))
-        counts.update(dict.fromkeys([*memory.entities, *ends], 1))
+        counts.update(name for name in names_in(memory) if q.casefold() in name.casefold())
         edges += [(*relation, memory.id) for relation in memory.relations]
     names = dict(counts.most_common(limit))
+    response.headers["X-Total-Count"] = str(len(counts))
+    ends_named = any if q else all
     return {
         "nodes": [{"name": name, "count": count} for name, count in names.items()],
         "edges": [
             {"subject": subject, "relation": relation, "object": object_, "memory": id_}
             for subject, relation, object_, id_ in edges
-            if subject in names and object_ in names
+            if ends_named(end in names for end in (subject, object_))
         ],
     }

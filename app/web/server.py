@@ -10,9 +10,18 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from app.web import account_routes, chat_routes, memory_routes, recall_routes, team_routes
+from app.web import (
+    account_routes,
+    chat_routes,
+    memory_routes,
+    recall_routes,
+    review_routes,
+    team_routes,
+    view_routes,
+)
 from app.web.access import caller
 from app.web.completions import routes as completions
+from app.web.live_turns import LiveTurns
 from app.web.middleware import MAX_BODY, MAX_HISTORY, EveryRequest, error_response
 from app.web.rate_limit import RateLimit
 from app.web.tokens import Tokens
@@ -28,6 +37,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN. /openapi.json stays.
     app = FastAPI(title="Recollect", docs_url=None, redoc_url=None)
     app.state.agent, app.state.tokens = agent, Tokens(settings)
+    app.state.turns = LiveTurns()
     app.state.writes = RateLimit(settings.rate_limit)
     app.state.reads = RateLimit(settings.rate_limit * _READS_PER_WRITE)
     app.state.origins = _origins(settings.cors_origins)
@@ -40,7 +50,15 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["Retry-After", "X-Total-Count"],
         )
-    for routes in (chat_routes, recall_routes, memory_routes, account_routes, team_routes):
+    for routes in (
+        chat_routes,
+        recall_routes,
+        memory_routes,
+        account_routes,
+        team_routes,
+        view_routes,
+        review_routes,
+    ):
         app.include_router(
             routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
         )

@@ -2,24 +2,31 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from fastapi.sse import EventSourceResponse, format_sse_event
 
+from app.web.live_turns import LiveTurn, LiveTurns
 from app.web.logs import NodeCosts
+from app.web.markdown import to_html
 from app.web.middleware import error_response
 from graph.agent import Turn
+from memory import Threads
 
 PING_SECONDS = 15.0
 """Proxies close a stream that stays silent, commonly after 30 or 60 s."""
 
+_RENDERED_PER_SECOND = 20_000  # characters: each `html` event renders the whole reply again
 _PING = b": ping\n\n"
 
 
 class TurnStream:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, *, html: bool = False) -> None:
+        self._turns: LiveTurns = request.app.state.turns
+        self._html, self._rendered, self.live = html, 0, LiveTurn()
         self._streaming = "text/event-stream" in request.headers.get("accept", "")
         self._tokens = asyncio.Queue[str | None]()
         self._remembered = asyncio.Queue[Turn]()
@@ -28,8 +35,16 @@ class TurnStream:
         request.state.nodes = costs.nodes
         self.callbacks = [costs]
         self.on_token: Callable[[str], object] | None
-        self.on_token = self._tokens.put_nowait if self._streaming else None
+        self.on_token = self._say if self._streaming else None
         self.on_done = self._remembered.put_nowait
+
+    def running(self, threads: Threads, thread: str) -> AbstractAsyncContextManager[None]:
+        return self._turns.running(threads, thread, self.live)
+
+    def _say(self, token: str) -> None:
+        self.live.tokens.append(token)
+        if not self._html or self._tokens.empty():  # one `html` event covers all that has come
+            self._tokens.put_nowait(token)
 
     async def answer(
         self, run: Coroutine[Any, Any, Turn], *, wait: bool = True
@@ -55,7 +70,12 @@ class TurnStream:
             token = await asyncio.wait_for(self._tokens.get(), PING_SECONDS)
         except TimeoutError:
             return _PING
-        return None if token is None else _event("token", {"text": token})
+        if token is None or not self._html:
+            return None if token is None else _event("token", {"text": token})
+        await asyncio.sleep(self._rendered / _RENDERED_PER_SECOND)
+        text = "".join(self.live.tokens)
+        self._rendered = len(text)
+        return _event("html", {"html": await asyncio.to_thread(to_html, text)})
 
     async def _events(
         self, event: bytes | None, turn: asyncio.Task[Turn], wait: bool
@@ -76,9 +96,14 @@ class TurnStream:
                 yield _PING
 
 
-async def _outliving(request: Request) -> AsyncIterator[TurnStream]:
+async def _outliving(
+    request: Request,
+    html: Annotated[
+        bool, Query(description="Stream the reply so far as HTML, not as tokens.")
+    ] = False,
+) -> AsyncIterator[TurnStream]:
     """Keeps a request open until its turn ends, even with the client gone, so SIGTERM waits."""
-    stream = TurnStream(request)
+    stream = TurnStream(request, html=html)
     try:
         yield stream
     finally:

@@ -36,9 +36,23 @@ async def in_order(store: UserStore, name: str) -> AsyncIterator[None]:
         yield
 
 
-async def leased_elsewhere(store: UserStore, thread_id: str) -> bool:
+async def live_lease(store: UserStore, thread_id: str) -> Json:
+    """Empty if the thread is free."""
     lease = await store.one("leases", key_of(thread_id))
-    return lease is not None and lease["until"] > time.time() and lease.get("process") != _PROCESS
+    return lease if lease and lease["until"] > time.time() else {}
+
+
+async def leased_elsewhere(store: UserStore, thread_id: str) -> bool:
+    lease = await live_lease(store, thread_id)
+    return bool(lease) and lease.get("process") != _PROCESS
+
+
+async def ask_to_stop(store: UserStore, thread_id: str) -> bool:
+    """Leave word on the lease for its holder. Returns whether there is one."""
+    async with store.locked() as held:
+        if lease := await live_lease(held, thread_id):
+            await held.write({("leases", key_of(thread_id)): {**lease, "stop": True}})
+        return bool(lease)
 
 
 @asynccontextmanager
@@ -53,7 +67,7 @@ async def thread_lease(store: UserStore, thread_id: str) -> AsyncIterator[None]:
             async with store.locked(epoch) as held:  # the epoch keeps an erased user erased
                 lease = await held.one("leases", key)
                 if lease and lease["holder"] == holder:
-                    await held.write({("leases", key): row})
+                    await held.write({("leases", key): row and lease | row})
         except Erased:
             pass
         except Exception as error:  # the turn matters more, and the lease will run out

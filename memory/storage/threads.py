@@ -17,7 +17,7 @@ from ..language.terms import terms
 from ..language.text import checked_id, clean, clip
 from ..record import FORMAT
 from ..system import in_zone
-from .lease import in_order, leased_elsewhere, thread_lease
+from .lease import ask_to_stop, in_order, leased_elsewhere, live_lease, thread_lease
 from .passages import remove_passages_of, withholding
 from .pending import PendingMessage
 from .usage import note_use
@@ -144,6 +144,17 @@ class Threads:
         """Whether another process is in the middle of a turn on the thread."""
         return await leased_elsewhere(self._store, thread_id)
 
+    async def held(self, thread_id: str) -> Json:
+        """The thread's lease, with `stop` if that was asked for. Empty if the thread is free."""
+        return await live_lease(self._store, thread_id)
+
+    async def ask_to_stop(self, thread_id: str) -> bool:
+        return await ask_to_stop(self._store, thread_id)
+
+    async def length(self, thread_id: str) -> int:
+        row = await self._store.one("threads", key_of(thread_id))
+        return int(row["messages"]) if row else 0
+
     async def drop_if_removed(self, thread_id: str, epoch: str) -> None:
         """A turn's checkpoint is saved last of all, so it can land after its thread has gone."""
         with suppress(Exception):  # if the database is away, `tidy` sweeps after each erasure
@@ -167,6 +178,10 @@ async def thread_rows(store: UserStore) -> list[Json]:
 
 async def transcript_rows(store: UserStore, thread_id: str) -> list[Json]:
     return [entry for _, entry in sorted((await store.all(transcript_section(thread_id))).items())]
+
+
+def title_of(text: str) -> str:
+    return clip(" ".join(redact(text[:500]).split()), 16)
 
 
 def transcript_section(thread_id: str) -> str:
@@ -209,7 +224,7 @@ async def _appended(
     thread, keys = dict(thread), await message_keys(held, thread)
     if entry["role"] == "user" and message_key(entry["id"]) in keys:
         return {("threads", key): thread}, thread
-    thread["title"] = thread["title"] or clip(" ".join(redact(text[:500]).split()), 16)
+    thread["title"] = thread["title"] or title_of(text)
     thread["keys"] = [*keys, message_key(entry.get("id", ""))]
     thread["messages"] += 1
     thread["updated_at"] = at.isoformat()

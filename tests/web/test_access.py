@@ -34,6 +34,13 @@ ROUTES = {
     "POST remember": ({"messages": HELLO}, 202, 202, 403),
     "POST threads/{thread_id}/resume": ({"value": True}, 400, 404, 400),  # it is not paused
     "GET interrupts/{thread_id}": (None, 200, 404, 200),
+    "POST threads/{thread_id}/stop": (None, 200, 200, 200),
+    "GET views/{thread_id}": (None, 200, 200, 200),
+    "GET progress/{thread_id}": (None, 200, 200, 200),
+    "GET queue": (None, 200, 200, 200),
+    "DELETE failed/{failed_id}": (None, 204, 404, 204),
+    "GET memories/{memory_id}/mentions": (None, 200, 404, 200),
+    "POST memories/{memory_id}/forget-everywhere": (None, 204, 404, 204),
     "GET threads": (None, 200, 200, 200),
     "GET threads/{thread_id}": (None, 200, 404, 200),
     "DELETE threads/{thread_id}": (None, 204, 404, 204),

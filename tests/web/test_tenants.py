@@ -9,7 +9,7 @@ from tests.web.serving import open_site, say, texts
 from tests.web.test_access import ROUTES, request_for, signed
 
 PLAYBOOK = "- {name: Zanzibar, steps: [Sail there]}"
-ASKING = [{}, {"space": "sales"}, {"spaces": "sales"}, {"tenant": "acme"}]
+ASKING = [{}, {"space": "sales"}, {"spaces": "sales"}, {"tenant": "acme"}, {"everyone": 1}]
 
 
 async def fill(site, tenant):

@@ -1,0 +1,43 @@
+"""Looking after memories: the review queue, and a forgotten memory's words in threads."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+
+from app.web.access import Caller, operator
+from graph.forgetting import forget_everywhere
+from memory import Json
+
+router = APIRouter(tags=["review"])
+
+
+@router.get("/queue")
+async def read_queue(
+    access: Caller,
+    everyone: Annotated[bool, Query(description="For operators: the whole tenant's.")] = False,
+    type_: Annotated[Literal["", "held", "failed"], Query(alias="type")] = "",
+    limit: Annotated[int, Query(ge=0, le=200)] = 50,
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> Json:
+    """Held memories and failed writes, the oldest first, and how many there are of each."""
+    if everyone:
+        await operator(access)
+    memory = None if everyone else access.memory
+    return await access.engine.review_queue(memory, type_=type_, limit=limit, offset=offset)
+
+
+@router.delete("/failed/{failed_id}", status_code=204)
+async def discard_failed(failed_id: str, access: Caller) -> None:
+    await access.engine.discard_failed(access.memory, failed_id)
+
+
+@router.get("/memories/{memory_id}/mentions")
+async def list_mentions(memory_id: str, access: Caller) -> list[Json]:
+    """The sentences in the user's threads that tell of a memory."""
+    return await (await access.engine.mentions(access.memory, memory_id)).find()
+
+
+@router.post("/memories/{memory_id}/forget-everywhere", status_code=204)
+async def forget_with_mentions(memory_id: str, access: Caller) -> None:
+    """Forget a memory, and cut those sentences out of the threads."""
+    await forget_everywhere(access.agent, access.memory, memory_id)

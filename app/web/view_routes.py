@@ -1,0 +1,88 @@
+"""A thread as a page shows it: replies as HTML, what each turn remembered, what is under way."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
+
+from fastapi import APIRouter, Request
+
+from app.web.access import Access, Caller
+from app.web.chat_routes import read_interrupts
+from app.web.markdown import to_html
+from errors import NotFound
+from memory import Json, Memory, checked_id
+
+router = APIRouter(tags=["page"])
+
+
+@router.get("/progress/{thread_id:path}")
+async def read_progress(thread_id: str, access: Caller, request: Request) -> Json:
+    """Cheap enough to poll: whether a reply is being written, and what waits to be remembered."""
+    threads, thread = access.memory.threads, checked_id(thread_id, "thread id")
+    said = request.app.state.turns.said(threads, thread)
+    return {
+        "replying": bool(await threads.held(thread)),
+        "html": await asyncio.to_thread(to_html, said),
+        "messages": await threads.length(thread),
+        "pending": {
+            message.message: {"attempts": message.attempts, "error": message.error}
+            for message in await access.memory.queue.pending()
+            if message.thread == thread
+        },
+    }
+
+
+@router.get("/views/{thread_id:path}")
+async def read_view(thread_id: str, access: Caller, request: Request) -> Json:
+    """A thread that has not begun is empty."""
+    # Progress is read first, so that whatever happens during the other reads changes it.
+    progress = await read_progress(thread_id, access, request)
+    try:
+        entries = await access.memory.threads.transcript(thread_id)
+        interrupts = await read_interrupts(thread_id, access)
+    except NotFound:
+        return {"entries": [], "memories": {}, "interrupts": [], "progress": progress}
+    own = await access.memory.list(status="all")
+    remembered = _remembered(own, thread_id)
+
+    def shown(entry: Json) -> Json:
+        if entry["role"] == "user":
+            return {**entry, "remembered": remembered.get(entry.get("id", ""), [])}
+        return {**entry, "html": to_html(entry["text"])}
+
+    return {
+        "entries": await asyncio.to_thread(lambda: [shown(entry) for entry in entries]),
+        "memories": await _recalled(entries, own, access),
+        "interrupts": interrupts,
+        "progress": progress,
+    }
+
+
+def _remembered(memories: list[Memory], thread_id: str) -> dict[str, list[Json]]:
+    """By message. It is read from the memories' histories, so what is forgotten is not shown."""
+    replaced = {m.replaced_by: m.text for m in memories if m.status == "replaced"}
+    changes = defaultdict(list)
+    for memory in memories:
+        actions = {e.message: e.action for e in reversed(memory.events) if e.thread == thread_id}
+        for message, action in actions.items():
+            change = {"action": action, "id": memory.id, "text": memory.text, "why": ""}
+            if memory.status == "held":
+                change |= {"action": "held", "why": memory.held_because}
+            elif action == "added" and memory.id in replaced:
+                change |= {"action": "replaced", "why": replaced[memory.id]}
+            if action != "replaced":  # its successor tells of that
+                changes[message].append(change)
+    return changes
+
+
+async def _recalled(entries: Iterable[Json], own: list[Memory], access: Access) -> Json:
+    """The recalled memories that still exist, by id. A transcript keeps nothing but their ids."""
+    ids = {hit["id"] for entry in entries for hit in entry.get("recalled", [])}
+    known = [*own, *await access.engine.playbooks.all()]
+    for space in access.spaces:
+        known += await access.engine.space(space).list(status="all")
+    return {
+        memory.id: {"text": memory.text, "kind": memory.kind, "space": memory.space}
+        for memory in known
+        if memory.id in ids
+    }

@@ -1,0 +1,80 @@
+"""What waits for a person: memories held for review, and messages whose write has failed."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+from cachetools import LRUCache
+
+from ..errors import NotFound
+from ..record import readable
+from ..storage.passages import remove_passages
+from ..storage.pending import PendingMessage
+from ..storage.user_store import MEMORIES, Head, Json, UserStore
+
+_HEADS_AT_ONCE = 500  # a database limits the size of one statement
+
+
+class _Item(NamedTuple):
+    at: datetime
+    type: str
+    id: str
+
+
+class _Scan(NamedTuple):
+    held: list[_Item]
+    had_pending: bool
+    """A head does not list the messages that format 1 queued."""
+
+
+# By a store's epoch and step, so only users whose memories changed are read again. It has no text.
+_scans = LRUCache[tuple[str, int], _Scan](100_000)
+
+
+async def review_queue(stores: list[UserStore], *, type_: str, limit: int, offset: int) -> Json:
+    """How many are `held` and `failed`, and one page of `items`, the oldest first."""
+    waiting: list[tuple[_Item, UserStore]] = []
+    for start in range(0, len(stores), _HEADS_AT_ONCE):
+        some = stores[start : start + _HEADS_AT_ONCE]
+        for store, head in zip(some, await some[0].heads(*(s.label for s in some)), strict=True):
+            if head:
+                waiting += [(item, store) for item in await _waiting(store, head)]
+    waiting.sort(key=lambda pair: pair[0])
+    chosen = [(item, store) for item, store in waiting if type_ in {"", item.type}]
+    shown = [await _shown(item, store) for item, store in chosen[offset : offset + limit]]
+    held = sum(item.type == "held" for item, _ in waiting)
+    return {"held": held, "failed": len(waiting) - held, "items": list(filter(None, shown))}
+
+
+async def discard_failed(store: UserStore, id_: str) -> None:
+    """Give up on a message. It stays in its transcript, and is never recalled."""
+    if id_ not in await store.all("pending"):
+        raise NotFound(f"There is no failed write with the id {id_[:40]!r}.")
+    async with (await store.in_present_epoch()).locked() as held:
+        await remove_passages(held, [id_])  # no extractor has checked its words
+        await held.write({("pending", id_): None})
+
+
+async def _waiting(store: UserStore, head: Head) -> list[_Item]:
+    scan = _scans.get((head.epoch, head.seq))
+    rows = await store.all("pending") if not scan or scan.had_pending or head.queued else {}
+    if not scan:
+        memories = [entry.memory for entry in readable(await store.memories())]
+        held = [_Item(m.last_said_at, "held", m.id) for m in memories if m.status == "held"]
+        scan = _scans[head.epoch, head.seq] = _Scan(held, bool(rows))
+    queued = [msgspec.convert(row, PendingMessage) for row in rows.values()]
+    return [*scan.held, *(_Item(m.at, "failed", m.id) for m in queued if m.attempts)]
+
+
+async def _shown(item: _Item, store: UserStore) -> Json | None:
+    """None if someone has just dealt with it."""
+    row = await store.one(MEMORIES if item.type == "held" else "pending", item.id)
+    if not row:
+        return None
+    told = ["quote", "held_because"] if item.type == "held" else ["error", "attempts", "failed"]
+    return {
+        **item._asdict(),
+        "user": store.user_id or "",
+        "space": store.scope.space,
+        **{name: row.get(name, "") for name in ["text", *told]},
+    }
