@@ -19,7 +19,8 @@ with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 
 T = TypeVar("T")
-Request, Response = ModelRequest[Any], ModelResponse[Any]
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
 
 log = logging.getLogger("recollect.memory")
 
