@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..errors import Unavailable
-from .locks import LOCK_SECONDS
+from .locks import LOCK_SECONDS, local_lock
 
 _TABLES = ("store", "checkpoints", "writes")
 _VACUUM_BYTES = 32 * 2**20
@@ -25,7 +25,8 @@ _PAUSE_SECONDS = 0.15  # a waiting writer tries again every 0.1 s
 
 
 async def scrub(path: Path, lock: Path) -> None:
-    await asyncio.to_thread(_scrub, path, lock)
+    async with local_lock(str(lock)):  # or waiting scrubs would use up the threads that turns need
+        await asyncio.to_thread(_scrub, path, lock)
 
 
 def _scrub(path: Path, lock: Path) -> None:
@@ -49,8 +50,16 @@ def _scrub(path: Path, lock: Path) -> None:
                 finally:
                     db.rollback()
                     _discard_spare(db, table)
-        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        _empty_the_log(db)
+
+
+def _empty_the_log(db: sqlite3.Connection) -> None:
+    """SQLite waits for readers, but gives up at once if another writer is emptying the log."""
+    give_up = time.monotonic() + LOCK_SECONDS
+    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > give_up:
             raise Unavailable("Another process is holding SQLite's write-ahead log open.")
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _rewrite(db: sqlite3.Connection, table: str) -> None:
