@@ -22,8 +22,12 @@ run: ## Chat in the terminal, or run another command: ARGS=doctor
 serve: ## Serve the HTTP API and the review page
 	$(RUN) recollect serve $(ARGS)
 
+# The dev server would begin tracing at the sight of a LangSmith key, so it is told either way.
+LANGSMITH_TRACING ?= $(shell grep -qs '^LANGSMITH_TRACING=.\?true' .env && echo true || echo false)
+
 studio: ## Serve the graph to LangGraph Studio
-	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true LANGSMITH_TRACING=false \
+	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true \
+		LANGSMITH_TRACING=$(LANGSMITH_TRACING) \
 		$(DEV) langgraph dev --host 127.0.0.1 --n-jobs-per-worker 10 $(ARGS)
 
 demo: ## Play the shop example

@@ -26,7 +26,6 @@ def prompt_for(
     tools: Sequence[BaseTool] = (),
 ) -> list[AnyMessage]:
     """What changes least comes first, so that a provider can cache the prefix."""
-    # A run that is resumed after an interrupt has no background, and goes on with `recalled`.
     background = state.get("recall_background", {})
     recall = Recall(state.get("recalled", []), with_ids=needs_ids(tools), **background)
     known: dict[str, Any] = {name: value for name, value in state.items() if name in fields}

@@ -3,6 +3,8 @@
 import re
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -12,8 +14,9 @@ from langgraph.runtime import Runtime
 from errors import Erased, describe
 from memory import CJK, MemoryEngine
 from nodes.log_turn import log_branch
-from nodes.prompt import prompt_for
+from nodes.prompt import needs_ids, prompt_for
 from nodes.reply import WARNINGS, ask, incomplete
+from nodes.retrieve_memory import retrieve_memory
 from nodes.turn import (
     check_owner,
     current_message,
@@ -41,6 +44,8 @@ async def respond(
     fields: Sequence[str] = (),
 ) -> Update:
     check_owner(state, runtime)
+    restored = await _restored(state, runtime, engine, tools)
+    state = cast(AgentState, {**state, **restored})
     if model is None:
         reply = _quote(state)
     else:
@@ -53,16 +58,28 @@ async def respond(
         offered = tools if rounds < limits.tool_rounds else ()
         reply = await ask(model, prompt, offered, limits, resolve(runtime).stop)
     if tool_calls(reply):
-        return {"messages": [reply], "warnings": []}
+        return {**restored, "messages": [reply], "warnings": []}
     reply.id = reply.id or uuid.uuid4().hex
     warnings = await _log(state, runtime, engine, reply, quoted=model is None)
     if why := incomplete(reply):
         warnings.append(WARNINGS[why])
-    return {"messages": [reply], "last_logged": reply.id, "warnings": warnings}
+    return {**restored, "messages": [reply], "last_logged": reply.id, "warnings": warnings}
 
 
 async def after_respond(state: AgentState) -> str:
     return "tools" if tool_calls(state["messages"][-1]) else "catch_up"
+
+
+async def _restored(
+    state: AgentState, runtime: Runtime[Context], engine: MemoryEngine, tools: Sequence[BaseTool]
+) -> Update:
+    """No checkpoint keeps the background, so a run that is resumed or replayed recalls it again."""
+    if "recall_background" in state or runtime.execution_info is None:
+        return {}
+    with suppress(Exception):  # `_log` tries again, and reports the fault
+        await log_branch(state, runtime, engine)
+    again = await retrieve_memory(state, runtime, engine=engine, with_ids=needs_ids(tools))
+    return {name: again[name] for name in ("recalled", "recall_background")}
 
 
 def _quote(state: AgentState) -> AIMessage:

@@ -85,11 +85,8 @@ async def test_the_server_remembers_and_the_cli_sees_it(kind, tmp_path):
             [assistant] = await client.assistants.search()
             schemas = await client.assistants.get_schemas(assistant["assistant_id"])
             assert list(schemas["input_schema"]["properties"]) == ["messages"]
-            assert list(schemas["context_schema"]["properties"]) == [
-                "user_id",
-                "channel",
-                "remember",
-            ]
+            offered = " ".join(schemas["context_schema"]["properties"])
+            assert offered == "user_id channel remember timezone tenant spaces"
 
             first, second = [(await client.threads.create())["thread_id"] for _ in range(2)]
             assert await say(first, "I keep bees") == "Noted, thanks."

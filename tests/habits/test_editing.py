@@ -124,6 +124,14 @@ async def test_replaying_from_a_checkpoint_regenerates(agent, node):
     assert (await transcript(agent), await texts(agent)) == ([PARIS, "Reply 3"], [PARIS])
 
 
+async def test_a_regenerated_reply_has_the_same_memories_and_none_from_later_turns(agent):
+    await agent.memory("ana").add("Hates lifts")
+    await run(agent, "Suggest a hotel")
+    await run(agent, "I keep bees")
+    await run(agent, None, (await checkpoints_before(agent, "respond"))[0])
+    assert "Hates lifts" in last_prompt(agent) and "bees" not in last_prompt(agent)
+
+
 @pytest.mark.parametrize("node", ["log_turn", "respond"])
 async def test_a_message_changed_in_a_fork_is_an_edit(agent, node):
     await run(agent, PARIS, id_="m")
