@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from .admin import erasure, exporting, importing, passages, reindex, review, tidy, uploads
+from .admin import cues, erasure, exporting, importing, passages, reindex, review, tidy, uploads
 from .admin.formats.format import Owners
 from .admin.import_rows import json_lines
 from .admin.mentions import Mentions
@@ -163,6 +163,14 @@ class MemoryEngine:
     async def index_old_transcripts(self) -> int:
         """Let format 1 transcripts be recalled. docs/conversations.md says what that risks."""
         return await passages.index_old_transcripts(self.searcher, self.store)
+
+    async def count_cue_calls(self) -> int:
+        """How many model calls `add_cues` would make."""
+        return await cues.count_calls(self.searcher, self.store)
+
+    async def add_cues(self, progress: Progress = unwatched) -> int:
+        """Have the model write cues for the memories that have none. Returns how many got them."""
+        return await cues.add_cues(self.searcher, self.store, self.writer.extractor, progress)
 
     def export(self, user_id: str, *, threads: bool = False) -> AsyncIterator[str]:
         """One user's memories as JSON Lines. With `threads`, their transcripts too."""

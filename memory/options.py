@@ -42,6 +42,8 @@ class MemoryLimits(BaseModel):
     recall_limit: PositiveInt = 10
     relevance_floor: Share = 0.3
     recall_conversations: bool = True
+    embeddings_query_prefix: str = ""
+    embeddings_memory_prefix: str = ""
 
     review: Literal["none", "doubtful", "all"] = "doubtful"
     sensitive_topics: str = ""

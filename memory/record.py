@@ -12,6 +12,8 @@ FORMAT = 2
 """What is written. Format 1 lacks some fields, and is read with their defaults."""
 READABLE_FORMATS = (1, 2)
 MAX_TEXT = 10_000
+MAX_PINNED = 50
+"""Every prompt holds the pinned memories, so their number has a limit."""
 
 Status = Literal["current", "held", "replaced", "archived", "retracted"]
 """A replaced memory was once true; if it merely ended, nothing is in its `replaced_by`.

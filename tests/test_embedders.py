@@ -16,7 +16,9 @@ class Provider(BaseHTTPRequestHandler):
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
         self.server.batches.append(texts)
         data = [{"index": n, "embedding": [len(text), 1]} for n, text in enumerate(texts)]
-        self.send_response(self.server.status)
+        self.send_response(
+            413 if max(map(len, texts)) > self.server.longest else self.server.status
+        )
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps({"data": data[::-1]}).encode())
@@ -28,7 +30,7 @@ class Provider(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with HTTPServer(("127.0.0.1", 0), Provider) as server:
-        server.batches, server.status = [], 200
+        server.batches, server.status, server.longest = [], 200, 10_000
         url = f"http://127.0.0.1:{server.server_port}"
         server.embedder = open_embedder(Settings(embeddings="openai:m", embeddings_base_url=url))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -51,6 +53,20 @@ async def test_a_failing_provider_is_left_alone_for_a_while(server):
         with pytest.raises(Unavailable, match="EMBEDDINGS_BASE_URL"):
             await server.embedder.embed(["bees"])
     assert len(server.batches) == 1
+
+
+async def test_a_text_that_is_too_long_is_tried_shorter_and_is_no_outage(server):
+    server.longest = 400
+    assert len(await server.embedder.embed(["bees " * 400, "bees"])) == 2
+    server.longest = 10
+    with pytest.raises(Unavailable):
+        await server.embedder.embed(["bees " * 400])
+    assert len(await server.embedder.embed(["bees"])) == 1
+
+
+def test_a_prefix_for_memories_makes_another_embedder():
+    plain, marked = (open_embedder(Settings(embeddings_memory_prefix=p)) for p in ("", "passage:"))
+    assert plain.name != marked.name
 
 
 async def test_a_failed_download_names_the_way_out(monkeypatch):

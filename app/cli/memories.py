@@ -108,6 +108,21 @@ def search(
 
 
 @commands.command()
+def recall(text: str, user: User = LOCAL, tenant: Tenant = None, as_json: AsJson = False) -> None:
+    """Show all that a model would be told before it answers this message."""
+    found = run_on(user, tenant, None, lambda memory: memory.recall(text))
+    for warning in found.warnings:
+        warn(warning)
+    if as_json:
+        parts = ("text", "memories", "background", "conversations")
+        return say_json({part: getattr(found, part) for part in parts})
+    for line in found.text.splitlines():
+        say(line)
+    if not found.text:
+        note("Nothing is remembered.")
+
+
+@commands.command()
 def add(
     text: str,
     user: User = LOCAL,

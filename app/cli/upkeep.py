@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.output import note, progress_bar, say, say_json, warn
+from app.cli.output import note, progress_bar, refuse, say, say_json, warn
 from app.cli.session import AsJson, run
 
 commands = typer.Typer()
@@ -40,8 +40,24 @@ def reindex(
             help="Also let format 1 transcripts be recalled, private and forgotten words included.",
         ),
     ] = False,
+    cues: Annotated[
+        bool, typer.Option("--cues", help="First have the model write the missing cues.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="With --cues: only count the model calls.")
+    ] = False,
 ) -> None:
     """Embed what the present embedder has not, and rebuild other indexes. It can be resumed."""
+    if dry_run and not cues:
+        refuse("--dry-run goes with --cues.")
+    if cues:
+        calls = run(lambda agent: agent.engine.count_cue_calls())
+        say(f"Model calls needed for the missing cues: {calls}.")
+        if dry_run:
+            return
+        with progress_bar("Writing cues") as progress:
+            cued = run(lambda agent: agent.engine.add_cues(progress), models=True)
+        say(f"Added cues to {cued} memories.")
     with progress_bar("Reindexing") as progress:
         done = run(lambda agent: agent.engine.reindex(progress))
     say(f"Embedded {done} memories.")

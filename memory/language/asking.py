@@ -29,6 +29,23 @@ _NO_TOPIC_TERMS = _MEMORY_TERMS | frozenset(terms(_AROUND_MEMORY))
 _OF_MEMORY_ZH = re.compile("记得|记住|记忆|知道|了解|聊|谈|讨论")
 _AROUND_MEMORY_ZH = re.compile("关于|所有|列出|多少|事情?|信息|上次|[些对过]")
 
+# No default embedder reads Chinese, so the commonest questions about oneself get their other words.
+_SAME_ZH = (
+    ("名字", "姓名", "我叫"),
+    ("年龄", "年纪", "多大", "岁"),
+    ("职业", "工作", "上班"),
+    ("地址", "住址", "住在"),
+    ("电话", "手机号", "号码"),
+)
+_UNRELATED = (
+    ("When is my train?", "How do I boil rice?", "Which laptop should I buy?"),
+    ("I play the oboe", "My aunt lives by a lake", "The garden fence is green"),
+)
+_UNRELATED_ZH = (
+    ("我的火车几点开？", "米饭怎么煮？", "我该买哪台电脑？"),
+    ("我会吹双簧管", "我姑姑住在湖边", "院子的篱笆是绿色的"),
+)
+
 
 def looks_back(text: str) -> bool:
     """It asks about what used to be true."""
@@ -55,5 +72,15 @@ def only_of_memory(text: str) -> bool:
     return bool(said & _MEMORY_TERMS) and said <= _NO_TOPIC_TERMS
 
 
+def other_words(text: str) -> list[str]:
+    """Other words for what the text asks about."""
+    return [word for same in _SAME_ZH if any(word in text for word in same) for word in same]
+
+
 def without_filler(text: str) -> str:
     return _FILLER.sub(" ", text)
+
+
+def unrelated_texts(like: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Questions, and statements that answer none of them, in about the script of `like`."""
+    return _UNRELATED_ZH if RUN.search(like) else _UNRELATED

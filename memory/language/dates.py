@@ -41,10 +41,18 @@ _UNIT = rf" ?个?(day|week|month|year|天|{_WEEK}|月|年)s?"
 _AHEAD = re.compile(r"\b(?:will|next|going to|upcoming|plan)|'ll\b|要|将|打算|计划")
 _BEHIND = re.compile(r"\b(?:did|was|were|had|went|last|\w{2,}[^e\W]ed)\b|了|过")
 
+# Chinese has no spaces, so the end of one word and the start of the next can spell a date:
+# 目前年薪 ("current salary") holds 前年 ("the year before last"). These words end there.
+_ENDS_A_WORD = re.compile(
+    r"([目之以提当从面眼先此婚睡]前|[以之然最今随此婚]后|[天年月周][前后]"
+    r"|[说聪证发表文透声昆]明|[过失出回除减]去|[如至当]今"
+    r"|[晚早身马网加以路线]上|[一以剩线]下|[基日成版根资]本)(?=[天日晚早年月周星礼])"
+)
+
 
 def find_period(text: str, now: datetime) -> Period | None:
     """The first and last day meant. A date that cannot exist is passed over."""
-    text = normalise(text)
+    text = _ENDS_A_WORD.sub(r"\1 ", normalise(text))
     for find in (_absolute, _relative):
         with suppress(ValueError, OverflowError):
             if period := find(text, now.date()):
@@ -81,17 +89,9 @@ def _relative(text: str, today: date) -> Period | None:
     if m := re.search(rf"(?<![a-z\d]){_COUNT}{_UNIT}( ago|[以之]?前|[以之]?后| from now)", text):
         return _span(today, _unit(m[2]), _number(m[1]) * (-1 if m[3][-1] in "o前" else 1))
     english = rf"\b(?:(last|this|next) )?({'|'.join(_WEEKDAYS)})day\b"
-    if m := re.search(english, text) or re.search(
-        rf"(上上|下下|[上下这本])?(?<!每)个?{_WEEK}([一二三四五六日天])(?!次)", text
-    ):
-        weekday = (
-            _WEEKDAYS.index(m[2]) if m[2].isascii() else min("一二三四五六日天".index(m[2]), 6)
-        )
-        days = weekday - today.weekday()
-        if m[1] in ("last", "next"):
-            return _span(today, "day", days % 7 or 7 if m[1] == "next" else days % 7 - 7)
-        weeks = _STEPS.get(m[1], 0) if m[1] else _lean(text, days > 0, int(days < 0)) * bool(days)
-        return _span(today, "day", days + 7 * weeks)
+    chinese = rf"(上上|下下|[上下这本])?(?<!每)个?{_WEEK}([一二三四五六日天])(?!次)"
+    if m := re.search(english, text) or re.search(chinese, text):
+        return _span(today, "day", _days_to_weekday(m[1], m[2], text, today))
     if m := (
         re.search(r"\b(last|this|next) (weekend|week|month|year)\b", text)
         or re.search(rf"(上上|下下|[上下这本])个?(周末|{_WEEK}|月)", text)
@@ -99,6 +99,21 @@ def _relative(text: str, today: date) -> Period | None:
     ):
         return _span(today, _unit(m[2]), _STEPS.get(m[1], 0))
     return None
+
+
+def _days_to_weekday(which: str | None, name: str, text: str, today: date) -> int:
+    """`which` is a word such as "last" or 下, if one stands before the weekday's name."""
+    weekday = _WEEKDAYS.index(name) if name.isascii() else min("一二三四五六日天".index(name), 6)
+    days = weekday - today.weekday()
+    if which == "next":
+        return days % 7 or 7
+    if which == "last":
+        return days % 7 - 7
+    if which:
+        return days + 7 * _STEPS.get(which, 0)
+    if days == 0:
+        return 0
+    return days + 7 * _lean(text, ahead=days > 0, default=int(days < 0))
 
 
 def _lean(text: str, ahead: bool, default: int) -> int:

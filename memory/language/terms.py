@@ -1,4 +1,4 @@
-"""Text to search terms: English stems, Chinese bigrams, and whole codes."""
+"""Text to search terms: word stems, Chinese bigrams, and whole codes."""
 
 import re
 import threading
@@ -37,7 +37,9 @@ _IRREGULAR = dict(pair.split(":") for pair in _FORMS.split())
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.stemmer = Stemmer.Stemmer("english", 0)  # one cannot be shared between threads
+        self.english = Stemmer.Stemmer("english", 0)  # one cannot be shared between threads
+        languages = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic"}
+        self.by_script = {script: Stemmer.Stemmer(name, 0) for script, name in languages.items()}
 
 
 _local = _PerThread()
@@ -61,8 +63,16 @@ def stems(text: str) -> list[str]:
     """The terms of normalised text in scripts with spaces, and its line breaks."""
     tokens = _TOKEN.findall(_CLITIC.sub("", text) if "'" in text else text)
     words = [w for t in tokens for w in ((t,) if t == "\n" or t.isalnum() else _parts(t))]
-    stem = _local.stemmer.stemWord
-    return [stem(_IRREGULAR.get(w, w)) if w.isalpha() else w for w in words if w not in _STOP]
+    return [_stem(word) if word.isalpha() else word for word in words if word not in _STOP]
+
+
+def _stem(word: str) -> str:
+    """A word's script chooses its stemmer. Latin letters are taken for English."""
+    stemmer = _local.english
+    if not word.isascii():
+        stemmer = _local.by_script.get(unicodedata.name(word[0], " ").split(" ")[0], stemmer)
+    stem: str = stemmer.stemWord(_IRREGULAR.get(word, word))
+    return stem
 
 
 def _parts(token: str) -> list[str]:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from ..language.review import sensitive_topic
 from ..language.text import clip, count_tokens
 from ..options import MemoryLimits
-from ..record import Memory
+from ..record import MAX_PINNED, Memory
 from .hit import Hit
 from .lines import Shown, memory_line, one_line, shown
 from .prompt_block import Recall
 
 _SHORTEST = 20  # clipped below this many tokens, a memory says nothing
 _LONG = 150  # a memory of up to this many tokens is never clipped to make room for others
+_MOST_STANDING = 2 * MAX_PINNED  # only an import or a vast profile can pass this
 _MISSES = 5  # the budget is full once this many memories have not fitted
 
 
@@ -25,6 +26,14 @@ def fill(
     with_ids: bool = False,
 ) -> Recall:
     """`hits`, `next_best` and `conversations` each come best first."""
+    warnings = []
+    if len(standing) > _MOST_STANDING:
+        warnings.append(
+            f"Of {len(standing)} pinned and profile memories, only the {_MOST_STANDING} most "
+            "important are in every prompt. Unpin some."
+        )
+        standing = sorted(standing, key=lambda memory: -memory.importance)[:_MOST_STANDING]
+
     budget = _Budget(limits.memory_tokens, with_ids)
     quarter = limits.memory_tokens // 4
     always = {memory.id for memory in standing}
@@ -46,6 +55,7 @@ def fill(
     steady = sorted(steady, key=lambda m: (not m.standing, m.said_at, m.stored_at, m.id))
     return Recall(
         memories,
+        warnings,
         background=[facts for _, facts in background] if limits.fills_budget else [],
         conversations=lines,
         steady_ids=[memory.id for memory in steady],

@@ -25,6 +25,8 @@ LOCAL = "minilm-l6"
 _COOL_DOWN_SECONDS = 30
 _TIMEOUT_SECONDS = 10
 _MAX_TOKENS = 500  # many hosted models refuse more than 512
+_RETRY_TOKENS = (200, 80)  # for models that read less, or that count more tokens in a text
+_REFUSALS = (400, 413)  # the text is at fault, not the server
 
 
 class Embedder(Protocol):
@@ -39,18 +41,25 @@ def open_embedder(settings: MemorySettings) -> Embedder | None:
     """Nothing is imported, downloaded or contacted until the first text is embedded."""
     keywords = "or set EMBEDDINGS=none to search by keyword alone."
     download = f"Its first use downloads it from huggingface.co: check the network, {keywords}"
+    prefix = settings.embeddings_memory_prefix
+    mark = f" after {prefix}" if prefix else ""  # the prefix changes every stored vector
     match settings.embeddings.split(":", 1):
         case ["none"]:
             return None
         case ["local"]:
-            return _Batched(LOCAL, _local, 16, download)
+            return _Batched(LOCAL + mark, _local, 16, download)
         case ["multilingual"]:
-            return _Batched("multilingual-minilm-l12", _multilingual, 16, download)
+            return _Batched(f"multilingual-minilm-l12{mark}", _multilingual, 16, download)
         case ["openai", model] if model:
             cure = f"Check EMBEDDINGS and EMBEDDINGS_BASE_URL, {keywords}"
             # Some providers take no more than 10 texts in a request.
-            return _Batched(settings.embeddings, partial(_openai, model, settings), 10, cure)
+            return _Batched(settings.embeddings + mark, partial(_openai, model, settings), 10, cure)
     raise BadInput("Bad setting EMBEDDINGS: choose local, multilingual, openai:NAME or none.")
+
+
+def prefixed(prefix: str, text: str) -> str:
+    """Settings lose their trailing space, so one is put back."""
+    return f"{prefix.rstrip()} {text}" if prefix else text
 
 
 def quantise(vectors: Vectors) -> list[bytes]:
@@ -89,7 +98,7 @@ class LazyModel(Generic[_Model]):
         cause = describe(error).rstrip(".")
         cure = "" if isinstance(error, BadInput) else f" {self._cure}"
         self._failure = f"The {self._what} {how}: {cause}.{cure}"
-        if getattr(error, "status_code", None) != 400:  # one refused text is not an outage
+        if getattr(error, "status_code", None) not in _REFUSALS:
             self._retry_at = time.monotonic() + _COOL_DOWN_SECONDS
         return Unavailable(self._failure)
 
@@ -135,11 +144,27 @@ class _Batched:
         order = np.argsort([len(text) for text in texts], kind="stable")
         ordered = [clip(texts[n], _MAX_TOKENS) for n in order]
         starts = range(0, len(texts), self._batch)
-        rows = np.vstack([encode(ordered[n : n + self._batch]) for n in starts], dtype=np.float32)
+        batches = [_shortening(encode, ordered[n : n + self._batch]) for n in starts]
+        rows = np.vstack(batches, dtype=np.float32)
         if len(rows) != len(texts) or not rows.size or not np.isfinite(rows).all():
             raise ValueError("the reply is not one vector for each text")
         rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
         return rows[np.argsort(order)]
+
+
+def _shortening(encode: _Encode, texts: list[str]) -> ArrayLike:
+    """Encode the texts, and if the server refuses them, their beginnings."""
+    for tokens in _RETRY_TOKENS:
+        shorter = [clip(text, tokens) for text in texts]
+        if shorter == texts:
+            continue
+        try:
+            return encode(texts)
+        except Exception as error:
+            if getattr(error, "status_code", None) not in _REFUSALS:
+                raise
+            texts = shorter
+    return encode(texts)
 
 
 def _local() -> _Encode:

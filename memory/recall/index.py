@@ -25,6 +25,7 @@ _COLUMNS: dict[str, tuple[type, Callable[[Memory], object]]] = {
     "replaced": (bool, lambda m: m.status == "replaced"),
     "standing": (bool, lambda m: m.standing),
     "playbook": (bool, lambda m: m.kind == "procedure"),
+    "preference": (bool, lambda m: m.kind == "preference"),
     "importance": (float, lambda m: m.importance),
     "until": (float, lambda m: m.valid_until.timestamp() if m.valid_until else np.inf),
     "said": (float, lambda m: m.said_at.timestamp()),

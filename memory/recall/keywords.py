@@ -14,13 +14,18 @@ _K1, _B = 1.0, 0.5
 class Keywords:
     """Some terms against every row at once. A memory is short, so a repeated term counts once."""
 
-    def __init__(self, index: Index, wanted: Mapping[str, float], visible: Mask) -> None:
+    def __init__(
+        self, index: Index, wanted: Mapping[str, float], visible: Mask, *, cues: bool = False
+    ) -> None:
+        """With `cues`, the terms are looked for in the memories' cues, and not in their text."""
+        self._postings = index.cue_postings if cues else index.postings
         self._index, self._visible, self._size = index, visible, np.count_nonzero(visible)
         self.terms = list(wanted)
         self._term, self._row, self.holders, self._rarity = self._find(self.terms)
         self.weights = self._rarity * np.fromiter(wanted.values(), float)
         average = max(index["length"].sum(where=visible) / self._size, 1)
-        self._brevity = (_K1 + 1) / (1 + _K1 * (1 - _B) + _K1 * _B / average * index["length"])
+        length = np.ones(len(visible)) if cues else index["length"] / average
+        self._brevity = (_K1 + 1) / (1 + _K1 * (1 - _B + _B * length))
 
     def scores(self, weights: Scores) -> Scores:
         return self._summed(self._row, weights[self._term])
@@ -46,7 +51,7 @@ class Keywords:
         return {self.terms[n]: self.weights.item(n) for n in self._term[self._row == row].tolist()}
 
     def _find(self, terms: list[str]) -> tuple[Rows, Rows, Rows, Scores]:
-        term, row = self._index.postings.find(terms)
+        term, row = self._postings.find(terms)
         seen = self._visible[row]
         term, row = term[seen], row[seen]
         holders = np.bincount(term, minlength=len(terms))

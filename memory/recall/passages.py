@@ -40,6 +40,7 @@ class PassageSearch:
     """The ids of the passages that the model already has, in its window."""
     queued: Collection[str]
     """The ids of those that wait for the extractor, which may hold a memory from them."""
+    baseline: float = 0
 
     def lines(self, tokens: int) -> list[str]:
         """For a prompt: those above the floor, best first, within `tokens`."""
@@ -79,7 +80,8 @@ class PassageSearch:
             if query.period:
                 wanted &= index.during(query.period, query.now)
             latest = [index.ids[row] for row in index.best(index["said"] * wanted, count)]
-        hits = Ranking([index], replace(query, overview=False), self.vector).hits(count)
+        query = replace(query, overview=False)
+        hits = Ranking([index], query, self.vector, baseline=self.baseline).hits(count)
         ids = chain((hit.id for hit in hits if hit.relevance >= floor), latest)
         return (index.memories[id_] for id_ in dict.fromkeys(ids))
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..language.asking import is_personal, looks_back, only_of_memory, points_back
+from ..language.asking import is_personal, looks_back, only_of_memory, other_words, points_back
 from ..language.dates import Period, find_period
 from ..language.terms import RUN, STOP_CHARACTERS, normalise, terms
 from ..language.text import fold, words
@@ -26,6 +26,8 @@ class Query:
     """What to embed."""
     terms: dict[str, float]
     """With the weight of each."""
+    other_words: list[str]
+    """Terms that a memory may use in place of the query's own."""
     entities: frozenset[str]
     """Every short run of words, folded. An index knows which of them are names."""
     now: datetime
@@ -52,15 +54,16 @@ def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[
         asked, text = f"{previous} {asked}", f"{previous} {text}"
         period = period or find_period(previous, now)
 
-    spans = _spans(text)
+    spans, personal = _spans(text), is_personal(normalise(text))
     return Query(
         text=_without(mentioned(speakers, spans), asked),
         terms=weights,
+        other_words=[w for w in other_words(plain) if personal and w not in weights],
         entities=frozenset(spans),
         now=now,
         period=period,
         past=looks_back(plain) or bool(period and period[1] < now.date()),
-        personal=is_personal(normalise(text)),
+        personal=personal,
         overview=only_of_memory(normalise(asked)),
     )
 

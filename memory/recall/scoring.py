@@ -15,7 +15,8 @@ from .relations import traverse
 
 WEIGHTS = {
     "keywords": 1.0,
-    "meaning": 5.0,
+    "cues": 3.0,
+    "meaning": 6.0,
     "nearby terms": 1.5,
     "best of thread": 0.6,
     "exact code": 3.0,
@@ -26,10 +27,13 @@ WEIGHTS = {
     "speaker": 2.0,
     "no longer true": 0.4,
     "second hop": 0.99,
+    "preference": 0.4,
+    "faint meaning": 3.0,
 }
-"""`python -m evals.recall --ablate FILE` shows what each is worth."""
+"""The last two order only the background. `evals.recall --ablate` shows what each is worth."""
 _NEAREST = 200  # a vector database is asked for this many cosines, so no more may count
 _ENOUGH = 3.5  # this many rare terms in common are a full match
+_OTHER_WORD = 0.8  # beside a word of the query itself
 _HALF_LIFE = 90 * 86_400
 
 
@@ -45,15 +49,22 @@ class Scoring:
     ) -> None:
         self.index, self._query = index, query
         visible = index.visible(query.now, past=query.past)
-        self._keywords = keywords = Keywords(index, query.terms, visible)
+        wanted = query.terms | dict.fromkeys(query.other_words, _OTHER_WORD)
+        self._keywords = keywords = Keywords(index, wanted, visible)
+        self._cues = None
+        if len(index.cue_postings.array):
+            self._cues = Keywords(index, query.terms, visible, cues=True)
         self._codes = [term for term in query.terms if is_code(term)]
         self._speakers = mentioned(index.speakers, query.entities)
         self._hops = traverse(index, query) if linked is None else linked
-        self._cosines = _cosines(index, query, vector, nearest) * visible
-        self._background = _background(self._cosines[visible], baseline)
+        cosines = _cosines(index, query, vector, nearest) * visible
+        if baseline:  # so that unrelated texts score about 0 with any embedder
+            cosines = np.where(cosines, (cosines - baseline) / (1 - baseline), 0)
+        self._cosines, self._ordinary = cosines, _ordinary(cosines[visible])
         # Half the bigrams of Chinese straddle two words, so an unknown one counts for less.
         known = np.where(keywords.holders, 1, 0.4 if RUN.search(query.text) else 1)
-        self._full_match = min(float(keywords.weights @ known), _ENOUGH)
+        known[len(query.terms) :] = 0  # a memory need not hold the other words too
+        self._full_match = float(np.clip(keywords.weights @ known, 0.1, _ENOUGH))
 
         self._parts: dict[str, Scores | Mask] = {}
         self.scores = np.zeros(len(visible))
@@ -62,8 +73,8 @@ class Scoring:
         self._add_priors()
         self.scores *= matched
         self._lead, self._shared = self._second_hop()
-        # Added last, so that a large index, whose background is high, compares with a small one.
-        self.scores += WEIGHTS["meaning"] * self._background * (self.scores > 0)
+        # Added last, so that a large index, where it is high, compares with a small one.
+        self.scores += WEIGHTS["meaning"] * self._ordinary * (self.scores > 0)
         if query.overview:
             self.scores = self._worth() * visible * ~index["playbook"]
 
@@ -71,7 +82,11 @@ class Scoring:
         """Above 0 for all that may fill the budget. If none `matched`, importance counts more."""
         index = self.index
         allowed = index.visible(self._query.now) & ~index["playbook"]
-        scores: Scores = (self.scores + self._worth() * (0.01 if matched else 2)) * allowed
+        scores: Scores = self.scores + self._worth() * (0.01 if matched else 2)
+        # A preference is meant to be honoured unasked, and a faint likeness beats none.
+        scores += WEIGHTS["preference"] * index["preference"]
+        scores += WEIGHTS["faint meaning"] * np.maximum(self._cosines, 0)
+        scores *= allowed
         return scores
 
     def _worth(self) -> Scores:
@@ -87,7 +102,9 @@ class Scoring:
         index, keywords, query = self.index, self._keywords, self._query
         scale = max(keywords.weights @ (keywords.holders > 0), 1e-9) ** 0.5
         self._add("keywords", keywords.scores(keywords.weights / scale))
-        self._add("meaning", np.maximum(self._cosines - self._background, 0))
+        self._add("meaning", np.maximum(self._cosines - self._ordinary, 0))
+        if self._cues:
+            self._add("cues", self._cues.scores(self._cues.weights / max(scale, 1)))
         own, thread = self.scores.copy(), index["thread"]
         self._add("nearby terms", keywords.nearby() / scale)
         best = np.zeros(len(index.threads))
@@ -95,7 +112,7 @@ class Scoring:
         # A memory that has no thread stands for its own.
         self._add("best of thread", np.where(thread, best[thread], own))
         if self._codes:
-            codes = [term in self._codes for term in query.terms]
+            codes = [term in self._codes for term in keywords.terms]
             self._add("exact code", keywords.scores(keywords.weights * codes))
         if self._hops:
             self._add("entity", index.spread({id: 0.7**n for id, n in self._hops.items()}))
@@ -156,9 +173,12 @@ class Scoring:
             # A playbook exists to answer general questions.
             loose = personal or memory.kind == "procedure"
             reasons[f"keywords: {', '.join(shown[:6])}"] = share * (1.2 if loose else share)
+        if self._cues and (cued := self._cues.held(row)):
+            share = min(sum(cued.values()) / max(self._full_match, 1), 1)
+            reasons["cues"] = share * (0.8 if personal else 0.5 * share)
         reasons |= {f"exact code: {code}": 0.9 for code in self._codes if code in held}
-        if (cosine := self._cosines.item(row)) > self._background:
-            above = (cosine - self._background) / (1 - self._background)
+        if (cosine := self._cosines.item(row)) > self._ordinary:
+            above = (cosine - self._ordinary) / (1 - self._ordinary)
             reasons[f"meaning {cosine:.2f}"] = above * (1.5 if personal else 0.7)
         if (hops := self._hops.get(memory.id)) is not None:
             which = ", ".join(sorted(names(memory))[:3])
@@ -181,14 +201,14 @@ def _cosines(
 ) -> Scores:
     # An English embedder's vectors for another script are worse than none.
     latin = [] if query.text.isascii() else [c < "\u0250" for c in query.text if c.isalpha()]
-    if index.embedder == LOCAL and sum(latin) < 0.7 * len(latin):
+    if index.embedder.startswith(LOCAL) and sum(latin) < 0.7 * len(latin):
         return index.spread({})
     if nearest is None and vector is not None:
         return index.cosines(vector)
     return index.spread(nearest or {})
 
 
-def _background(cosines: Scores, baseline: float) -> float:
+def _ordinary(cosines: Scores) -> float:
     """The cosine of a memory that is nothing special. It differs by embedder and by query."""
     place = min(_NEAREST, len(cosines) * 2 // 3)
-    return max(float(np.partition(cosines, -place)[-place]), 0) if len(cosines) >= 10 else baseline
+    return max(float(np.partition(cosines, -place)[-place]), 0) if len(cosines) >= 10 else 0

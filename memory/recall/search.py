@@ -10,10 +10,11 @@ from ..errors import Unavailable
 from ..options import MemoryLimits, MemorySettings
 from ..storage.user_store import PASSAGES, UserStore
 from ..system import Clock, in_zone, local_time
+from .baseline import Baseline
 from .budget import fill
 from .cache import IndexCache
 from .cross_encoder import Reranker, open_reranker
-from .embedders import Embedder, Vectors, open_embedder, quantise
+from .embedders import Embedder, Vectors, open_embedder, prefixed, quantise
 from .external import ExternalIndexes, Signals, open_external_indexes
 from .hit import Hit
 from .index import Index
@@ -55,6 +56,7 @@ class Searcher:
         self.limits, self.clock = limits or MemoryLimits(), clock
         self.embedder, self.reranker = embedder, reranker
         self.embedder_name = embedder.name if embedder else ""
+        self._baseline = Baseline(self.limits)
         self.external = external or ExternalIndexes()
         self.cache = IndexCache(
             self.limits, self.embedder_name, hold_vectors=not self.external.has_vectors, hot=hot
@@ -136,11 +138,18 @@ class Searcher:
             return Found([], own, [], timezone)
 
         query = analyse(text, now=now, previous=previous, speakers=own.speakers)
-        vector, warnings = await self._query_vector(query.text, indexes)
+        vector, baseline, warnings = await self._query_vector(query.text, indexes)
         signals = (
             await self.external.signals(store, head, own, query, vector) if head else Signals()
         )
-        ranking = Ranking(indexes, query, vector, nearest=signals.nearest, linked=signals.linked)
+        ranking = Ranking(
+            indexes,
+            query,
+            vector,
+            baseline=baseline,
+            nearest=signals.nearest,
+            linked=signals.linked,
+        )
         hits = ranking.hits(max(limit, _RERANKED) if self.reranker else limit, keep)
         if self.reranker and hits:
             try:
@@ -150,7 +159,9 @@ class Searcher:
         passages = None
         if head and past and past.memories:
             topics = self.limits.sensitive_topics
-            passages = PassageSearch(past, own, query, vector, topics, seen or (), head.queued)
+            passages = PassageSearch(
+                past, own, query, vector, topics, seen or (), head.queued, baseline
+            )
         return Found(hits[:limit], own, [*warnings, *signals.warnings], timezone, ranking, passages)
 
     async def index(self, store: UserStore) -> Index:
@@ -162,7 +173,9 @@ class Searcher:
         wanted = list(dict.fromkeys(texts))
         if not (self.embedder and wanted):
             return {}
-        return dict(zip(wanted, quantise(await self.embedder.embed(wanted)), strict=True))
+        prefix = self.limits.embeddings_memory_prefix
+        vectors = await self.embedder.embed([prefixed(prefix, text) for text in wanted])
+        return dict(zip(wanted, quantise(vectors), strict=True))
 
     async def vectors(self, texts: Iterable[str]) -> dict[str, bytes]:
         """Like `embed`, but a write goes ahead without them if the embedder is down."""
@@ -178,13 +191,15 @@ class Searcher:
 
     async def _query_vector(
         self, text: str, indexes: list[Index]
-    ) -> tuple[Vectors | None, list[str]]:
-        """The vector, and warnings of whatever keeps meaning out of this search."""
+    ) -> tuple[Vectors | None, float, list[str]]:
+        """The vector, the embedder's baseline, and warnings of what keeps meaning out."""
         if not self.embedder:
-            return None, []
-        vector, warnings = None, []
+            return None, 0, []
+        vector, baseline, warnings = None, 0.0, []
         try:
-            vector = (await self.embedder.embed([text]))[0]
+            baseline = await self._baseline.of(self.embedder, text)
+            asked = prefixed(self.limits.embeddings_query_prefix, text)
+            [vector] = await self.embedder.embed([asked])
         except Unavailable as error:
             warnings.append(f"{error} Searched by keyword alone.")
         if foreign := sum(index.foreign for index in indexes):
@@ -192,4 +207,4 @@ class Searcher:
                 f"The embedder has changed, so {foreign} memories are found by keyword alone. "
                 "Run `recollect reindex`."
             )
-        return vector, warnings
+        return vector, baseline, warnings

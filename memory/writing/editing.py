@@ -2,14 +2,17 @@
 
 import uuid
 
+from ..errors import BadInput
 from ..language.text import fold
 from ..record import Event, Memory
-from .reconcile import Draft
+from .reconcile import PINS_ARE_FULL, Draft
 
 
 def pin(draft: Draft, memory: Memory, pinned: bool) -> Memory:
     if pinned == memory.pinned:
         return memory
+    if pinned and not draft.can_pin(memory):
+        raise BadInput(PINS_ARE_FULL)
     event = Event(draft.now, "pinned" if pinned else "unpinned", "manual")
     until = None if pinned else memory.valid_until
     return draft.put(memory.changed(event, pinned=pinned, valid_until=until))

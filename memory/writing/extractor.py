@@ -37,7 +37,7 @@ class Extractor:
         sensitive: str = "",
         seconds: float = 60,
     ) -> None:
-        self.model, self._seconds = model, seconds
+        self.model, self.seconds = model, seconds
         writable = [kind for kind in kinds if kind.from_chat]
         self._schema = schema(writable)
         self._prompt = _PROMPT.format(
@@ -69,7 +69,7 @@ class Extractor:
             raise Unreadable(f"The extractor's reply could not be read: {error}.") from None
 
     async def _ask(self, model: BaseChatModel, prompt: list[BaseMessage]) -> AIMessage:
-        call = partial(call_unseen, model, prompt, self._seconds)
+        call = partial(call_unseen, model, prompt, self.seconds)
         if self._takes_schema:
             wanted = {"name": "memories", "schema": self._schema, "strict": False}
             try:

@@ -1,5 +1,6 @@
 """The rules by which memories change. No I/O: a draft is committed whole, or not at all."""
 
+import logging
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -9,11 +10,14 @@ from ..errors import BadInput, NotFound
 from ..language.terms import terms
 from ..language.text import fold, words
 from ..recall.index import Index
-from ..record import Event, Memory
+from ..record import MAX_PINNED, Event, Memory
 from ..storage.pending import PendingMessage
 from ..storage.user_store import Writes
 
 _MAX_CONFIRMATIONS_KEPT = 10
+PINS_ARE_FULL = f"It was not pinned: the limit is {MAX_PINNED} pinned memories. Unpin one first."
+
+log = logging.getLogger("recollect.memory")
 
 
 class Change(TypedDict):
@@ -61,8 +65,20 @@ class Draft:
 
     def admit(self, new: Memory, confirms: str | None = None) -> Change:
         """Take in a checked memory. Similar vectors never merge: they may be opposites."""
-        self.report.append(self._admit(new, confirms))
-        return self.report[-1]
+        unpinned = new.pinned and not self.can_pin(new)
+        result = self._admit(new.changed(pinned=False) if unpinned else new, confirms)
+        if unpinned and not self.get(result["id"]).pinned:
+            log.warning("%s", PINS_ARE_FULL)
+            result["why"] = f"{result['why']} {PINS_ARE_FULL}".strip()
+        self.report.append(result)
+        return result
+
+    def can_pin(self, memory: Memory) -> bool:
+        """A memory that replaces a pinned one takes its place."""
+        ids = {known.id for known in self._index.standing(self.now)} | self.changes.keys()
+        ids -= {rival.id for rival in self._rivals(memory)}
+        others = filter(None, map(self.find, ids))
+        return sum(other.pinned and other.status == "current" for other in others) < MAX_PINNED
 
     def _admit(self, new: Memory, confirms: str | None) -> Change:
         known = self.find(new.id)

@@ -27,3 +27,11 @@ def test_a_period_is_read(texts, first, last):
 @pytest.mark.parametrize("text", ["I may go", "order 2023", "2023-02-30", "13月", "一周三次", ""])
 def test_other_text_has_no_period(text):
     assert find_period(text, NOW) is None
+
+
+@pytest.mark.parametrize(
+    "text", ["目前年薪", "然后天气转凉", "说明天线坏了", "基本月薪", "身上周围发痒", "如今年纪大了"]
+)
+def test_the_halves_of_two_words_make_no_date(text):
+    assert find_period(text, NOW) is None
+    assert find_period(f"{text}，昨天说的", NOW) == find_period("昨天", NOW)

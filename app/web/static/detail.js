@@ -21,7 +21,7 @@ export function labels(memory) {
 }
 
 export function memoryLink({ id, text, kind }, properties) {
-  // Playbooks are the team's, and a digest is made on the spot: neither has a record to open.
+  // Playbooks are the team's, and an old transcript may name a digest: neither has a record.
   if (kind === "procedure" || id.startsWith("digest-")) return el("p.text", {}, text);
   const onclick = action(() => openMemory(id));
   return el("button.link.text", { onclick, ...properties }, el("span", {}, text));

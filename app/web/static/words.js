@@ -120,6 +120,7 @@ const TERMS = {
   entity: [null, "实体"],
   date: [null, "日期"],
   speaker: [null, "说话人"],
+  cues: [null, "相关场景"],
   "exact code": [null, "编号一致"],
   "tells when": [null, "提到了时间"],
   "no longer true": [null, "已不再成立"],
