@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from pydantic import (
     BaseModel,
     BeforeValidator,
-    Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -27,7 +26,9 @@ def _or_default(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 
 
 _Lenient = WrapValidator(_or_default)  # a fumbled detail must not cost the memory
-_Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_Listed = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+_OrNone = BeforeValidator(lambda value: value or [])
+_Id = BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)  # all digits
 
 
 class Relation(BaseModel):
@@ -37,43 +38,77 @@ class Relation(BaseModel):
 
 
 class Proposal(BaseModel):
-    text: str = Field(description="One fact, complete in itself, in the user's language")
-    quote: Annotated[str, _Lenient] = Field("", description="The user's exact supporting words")
+    """One memory. writing/extractor.md says what each field means."""
+
+    text: str
+    quote: Annotated[str, _Lenient] = ""
     kind: Annotated[str, _Lenient] = "fact"
-    field: Annotated[str | None, _Lenient] = Field(None, description="For kinds that have fields")
-    importance: Annotated[float, _Lenient] = Field(0.5, description="0 is trivial, 1 is vital")
-    pinned: Annotated[bool, _Lenient] = Field(False, description="An allergy or standing request")
-    routine: Annotated[bool, _Lenient] = Field(False, description="An everyday event")
-    doubtful: Annotated[bool, _Lenient] = Field(False, description="It needs a person's review")
-    date: Annotated[dt.date | None, _Lenient] = Field(None, description="When it happened or began")
-    until: Annotated[dt.date | None, _Lenient] = Field(None, description="The last day it holds")
+    field: Annotated[str | None, _Lenient] = None
+    importance: Annotated[float, _Lenient] = 0.5
+    pinned: Annotated[bool, _Lenient] = False
+    routine: Annotated[bool, _Lenient] = False
+    secret: Annotated[bool, _Lenient] = False
+    doubtful: Annotated[bool, _Lenient] = False
+    date: Annotated[dt.date | None, _Lenient] = None
+    until: Annotated[dt.date | None, _Lenient] = None
     entities: Annotated[list[str], _Listed, _Lenient] = []
     relations: Annotated[list[Relation], _Lenient] = []
-    cues: Annotated[list[str], _Listed, _Lenient] = Field([], description="When it will matter")
-    confirms: Annotated[str | None, _Lenient] = Field(None, description="Id that this repeats")
-    replaces: Annotated[list[str], _Listed, _Lenient] = Field([], description="Ids now untrue")
+    cues: Annotated[list[str], _Listed, _Lenient] = []
+    confirms: Annotated[str | None, _Id, _Lenient] = None
+    replaces: Annotated[list[Annotated[str, _Id]], _Listed, _Lenient] = []
 
 
 class Forget(BaseModel):
-    id: str
-    quote: str = Field("", description="The words in which the user asks for it")
+    id: Annotated[str, _Id, _Lenient] = ""
+    quote: str = ""
+
+
+class End(Forget):
+    mistake: Annotated[bool, _Lenient] = False
+    """The memory was never true."""
 
 
 class Proposals(BaseModel):
     memories: list[Proposal]
-    forget: Annotated[list[Forget], BeforeValidator(lambda value: value or [])] = []
+    ends: Annotated[list[End], _OrNone] = []
+    forget: Annotated[list[Forget], _OrNone] = []
 
 
 def schema(kinds: Iterable[Kind]) -> dict[str, Any]:
-    whole = Proposals.model_json_schema()
-    proposal = whole["$defs"]["Proposal"]
-    proposal["required"] = ["text", "quote", "kind"]
-    proposal["properties"]["kind"] = {"type": "string", "enum": [kind.name for kind in kinds]}
-    for part in (whole, *whole["$defs"].values()):
-        for described in (part, *part["properties"].values()):  # every call pays for these tokens
-            described.pop("title", None)
-            described.pop("default", None)
-    return whole
+    """Only shapes and bounds, since the prompt gives the meanings. The bounds stop a weak model."""
+    text, flag = {"type": "string"}, {"type": "boolean"}
+
+    def listed(item: dict[str, Any], most: int) -> dict[str, Any]:
+        return {"type": "array", "items": item, "maxItems": most}
+
+    def record(required: int, **fields: dict[str, Any]) -> dict[str, Any]:
+        return {"type": "object", "properties": fields, "required": list(fields)[:required]}
+
+    memory = record(
+        3,
+        text=text,
+        quote=text,
+        kind={"type": "string", "enum": [kind.name for kind in kinds]},
+        field=text,
+        cues=listed(text, 6),
+        confirms=text,
+        replaces=listed(text, 5),
+        date=text,
+        until=text,
+        importance={"type": "number"},
+        pinned=flag,
+        routine=flag,
+        entities=listed(text, 6),
+        relations=listed(record(3, subject=text, relation=text, object=text), 4),
+        secret=flag,
+        doubtful=flag,
+    )
+    return record(
+        1,
+        memories=listed(memory, 30),
+        ends=listed(record(2, id=text, quote=text, mistake=flag), 20),
+        forget=listed(record(2, id=text, quote=text), 100),
+    )
 
 
 def parse(reply: str) -> Proposals:
@@ -89,7 +124,7 @@ def parse(reply: str) -> Proposals:
         value, _ = json.JSONDecoder().raw_decode(answer, start.start())
         if isinstance(value, list):
             value = {"memories": value}
-        elif value.keys() == {"forget"}:
+        elif value and value.keys() <= {"ends", "forget"}:
             value.setdefault("memories", [])
         proposals = Proposals.model_validate(value)
     except json.JSONDecodeError:

@@ -3,7 +3,7 @@
 import logging
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -14,6 +14,8 @@ READABLE_FORMATS = (1, 2)
 MAX_TEXT = 10_000
 MAX_PINNED = 50
 """Every prompt holds the pinned memories, so their number has a limit."""
+END_OF_DAY = time(23, 59, 59)
+"""The time of day at which an end that the user gave falls."""
 
 Status = Literal["current", "held", "replaced", "archived", "retracted"]
 """A replaced memory was once true; if it merely ended, nothing is in its `replaced_by`.
@@ -75,6 +77,8 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     valid_from: date | None = None
     """The day of an event, or the day a fact began to hold."""
     valid_until: Moment | None = None
+    suspended_until: Moment | None = None
+    """Its `valid_until`, set aside while it is pinned by hand."""
     last_used_at: Moment | None = None
 
     confirmations: int = 1
@@ -110,8 +114,14 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     def has(self, metadata: Metadata | None) -> bool:
         return (metadata or {}).items() <= self.metadata.items()
 
+    @property
+    def routine(self) -> bool:
+        """A trivial event, whose end was counted from when it happened and not given by anyone."""
+        end = self.valid_until
+        return self.kind == "episode" and end is not None and end.time() != END_OF_DAY
+
     def status_at(self, now: datetime) -> str:
-        return "expired" if self.expired(now) else self.status
+        return "expired" if self.expired(now) and self.status != "retracted" else self.status
 
     def changed(self, event: Event | None = None, **fields: Any) -> "Memory":
         """A copy with other values, and the event that explains them."""

@@ -231,7 +231,7 @@ class UserMemory:
             draft.forget(id_)
 
     async def restore(self, id_: str, *, review: bool = False) -> Memory:
-        """Make a replaced, archived or expired memory current again.
+        """Make a replaced, archived, expired or retracted memory current again.
 
         With `review`, an end user is asking, so a claim of privilege raises NotAllowed.
         """
@@ -257,7 +257,7 @@ class UserMemory:
 
     async def _view(self) -> Draft:
         """A draft that is never committed."""
-        return Draft(await self._searcher.index(self.store), self._searcher.clock())
+        return Draft(await self._searcher.index(self.store), self._searcher.clock(), self.store)
 
     @asynccontextmanager
     async def _drafting(self, texts: Iterable[str] = ()) -> AsyncIterator[Draft]:

@@ -43,9 +43,9 @@ def proposes(text, quote=None, **more):
 def id_of(words):
     """The id under which the prompt shows the memory that holds these words."""
     return lambda prompt: next(
-        line.split('"')[3]
+        line[1 : line.index("]")]
         for line in prompt[0].text.splitlines()
-        if line.startswith('{"id"') and words in line
+        if line.startswith("[") and words in line.partition("]")[2]
     )
 
 

@@ -81,5 +81,5 @@ async def test_a_real_ollama_streams_and_takes_the_schema(settings):
     async with asyncio.timeout(600), open_agent(settings, model=model) as agent:
         turn = await agent.chat("I keep bees in my garden.", user_id="ana", on_token=tokens.append)
         assert len(tokens) > 1 and "".join(tokens) == turn.reply
-        assert agent.engine.writer.extractor._takes_schema
+        assert "response_format" in agent.engine.writer.extractor._options[0]
         assert all("extractor's reply" in warning for warning in turn.warnings)

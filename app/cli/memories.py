@@ -63,7 +63,7 @@ def list_(
     space: Space = None,
     kind: Annotated[str | None, typer.Option(help="Only this kind.")] = None,
     status: Annotated[
-        str, typer.Option(help="current, held, replaced, archived, expired or all.")
+        str, typer.Option(help="current, held, replaced, archived, expired, retracted or all.")
     ] = "current",
     labels: Labels = None,
     as_json: AsJson = False,

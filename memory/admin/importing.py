@@ -13,6 +13,7 @@ from ..storage.pending import PendingMessage
 from ..storage.scope import Scope
 from ..storage.user_store import UserStore
 from ..writing.commit import check_room, drafting
+from ..writing.forgetting import Tombstone, tombstones, unless_forgotten
 from ..writing.queue import WriteQueue
 from ..writing.writer import Writer
 from .formats.format import Owners
@@ -82,6 +83,7 @@ class Importer:
                 for store, threads, new in work
                 if threads or new
             ]
+        forgotten_before = {store.label: await tombstones(store) for store, _, _ in work}
         done, total = 0, sum(len(threads) + len(new) for _, threads, new in work)
         for store, threads, new in work:
             recent = _recent(spool, threads, self.writer.searcher.limits.max_passages)
@@ -103,7 +105,9 @@ class Importer:
                 if extract:
                     await self._extract(store, *chunk.popitem(), result)
                 else:
-                    await self._keep(store, list(chunk.values()), result)
+                    await self._keep(
+                        store, list(chunk.values()), forgotten_before[store.label], result
+                    )
                 done += min(step, len(new) - start)
         self.progress(total, total)
         return result
@@ -134,15 +138,26 @@ class Importer:
             )
         return calls
 
-    async def _keep(self, store: UserStore, memories: list[Memory], result: Imported) -> None:
+    async def _keep(
+        self,
+        store: UserStore,
+        memories: list[Memory],
+        forgotten_before: list[Tombstone],
+        result: Imported,
+    ) -> None:
+        """What the user has forgotten since the import began is left out."""
         result.added += len(memories)
         if self.dry_run:
             return
         searcher = self.writer.searcher
         vectors = await searcher.vectors(memory.indexed_text for memory in memories)
         async with drafting(searcher, store, vectors=vectors) as draft:
-            for memory in memories:
-                if memory.field and memory.status == "current":
+            since = [t for t in await tombstones(draft.store) if t not in forgotten_before]
+            for given in memories:
+                memory = unless_forgotten(given, since)
+                if memory is None:
+                    result.added -= 1
+                elif memory.field and memory.status == "current":
                     draft.settle(memory)  # a field holds one current value, whatever the file says
                 else:
                     draft.put(memory)

@@ -30,7 +30,7 @@ class Mentions:
     @classmethod
     async def of(cls, searcher: Searcher, backend: Backend, store: UserStore, id_: str) -> Self:
         """Of a memory and its earlier versions, which are what forgetting it removes."""
-        draft = Draft(await searcher.index(store), searcher.clock())
+        draft = Draft(await searcher.index(store), searcher.clock(), store)
         return cls(await store.in_present_epoch(), backend, draft.ancestry(draft.get(id_)))
 
     async def find(self) -> list[Json]:

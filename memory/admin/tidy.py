@@ -12,6 +12,7 @@ from ..storage.threads import thread_rows
 from ..storage.usage import with_last_use
 from ..storage.user_store import UserStore, every_store
 from ..writing.commit import drafting
+from ..writing.forgetting import sweep_tombstones
 from ..writing.queue import WriteQueue
 from ..writing.writer import Writer
 from .erasure import finish_erasures
@@ -48,6 +49,7 @@ async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Re
             if not dry_run:
                 await embed_passages(searcher, store)
                 await searcher.external.level(store)
+                await sweep_tombstones(store, searcher.clock())
         except Erased:
             continue
         except Unavailable as error:
@@ -72,7 +74,7 @@ async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bo
     now, limits = searcher.clock(), searcher.limits
     memories = await with_last_use(store, list((await searcher.index(store)).memories.values()))
     may_fade = not store.is_shared  # the use of a shared memory is not noted beside it
-    old = [m for m in memories if m.expired(now) or (may_fade and _faded(m, now, limits))]
+    old = [m for m in memories if _is_spent(m, now) or (may_fade and _faded(m, now, limits))]
     report.expired += sum(memory.expired(now) for memory in old)
     report.archived += sum(not memory.expired(now) for memory in old)
     if dry_run:
@@ -81,17 +83,22 @@ async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bo
         async with drafting(searcher, store) as draft:
             # Look again under the lock: a chat may have confirmed or pinned one meanwhile.
             for memory in filter(None, (draft.find(m.id) for m in old[start : start + _BATCH])):
-                if memory.expired(now):
+                if _is_spent(memory, now):
                     draft.expire(memory)
                 elif _faded(memory, now, limits):
                     draft.put(memory.changed(Event(now, "archived", "tidy"), status="archived"))
+
+
+def _is_spent(memory: Memory, now: datetime) -> bool:
+    """Only a routine event is deleted at its end. Anything else stays, as history."""
+    return memory.routine and memory.expired(now)
 
 
 def _faded(memory: Memory, now: datetime, limits: MemoryLimits) -> bool:
     touched = [memory.stored_at, memory.last_used_at, *(event.at for event in memory.events)]
     idle = now - max(filter(None, touched)) >= timedelta(days=limits.archive_days)
     minor = memory.importance < limits.archive_below and not memory.standing
-    return memory.status == "current" and minor and idle
+    return memory.status_at(now) == "current" and minor and idle
 
 
 async def _prune(

@@ -138,7 +138,9 @@ async def _nearest(
 ) -> tuple[dict[str, float], bool]:
     """Cosines by id, and whether the index seems to hold all that it should."""
     # Replaced and archived memories are there too, and must not crowd out the current ones.
-    hidden = len(index.memories) - int(index.visible(query.now, past=query.past).sum())
+    hidden = len(index.memories) - int(
+        index.visible(query.now, past=query.past, over=query.past_tense).sum()
+    )
     limit = min(_NEAREST + hidden, mirror.index.most_nearest)
     if (reached := await mirror.reached(store, head)) is None:
         raise Unavailable(_behind(mirror))
@@ -162,7 +164,7 @@ async def _linked(
     lost = any(id_ not in direct for name in wanted for id_ in index.links.get(name))
     if lost or (await mirror.reached(store, head) or 0) < head.seq:
         raise Unavailable(_behind(mirror))
-    visible = index.visible(query.now, past=query.past)
+    visible = index.visible(query.now, past=query.past, over=query.past_tense)
 
     def live(id_: str) -> bool:
         return id_ in index.rows and bool(visible[index.rows[id_]])

@@ -23,6 +23,8 @@ Mask = NDArray[np.bool_]
 _COLUMNS: dict[str, tuple[type, Callable[[Memory], object]]] = {
     "current": (bool, lambda m: m.status == "current"),
     "replaced": (bool, lambda m: m.status == "replaced"),
+    "succeeded": (bool, lambda m: bool(m.replaced_by)),
+    "routine": (bool, lambda m: m.routine),
     "standing": (bool, lambda m: m.standing),
     "playbook": (bool, lambda m: m.kind == "procedure"),
     "preference": (bool, lambda m: m.kind == "preference"),
@@ -114,10 +116,14 @@ class Index:
     def standing(self, now: datetime) -> list[Memory]:
         return self.at(self.visible(now) & self["standing"])
 
-    def visible(self, now: datetime, *, past: bool = False) -> Mask:
+    def visible(self, now: datetime, *, past: bool = False, over: bool = False) -> Mask:
+        """What is current. `over` adds what ended or expired, and `past` what was replaced too."""
         self.settle()
-        status = self["current"] | self["replaced"] if past else self["current"]
-        visible: Mask = status & (self["until"] > now.timestamp())
+        in_date = self["until"] > now.timestamp()
+        visible: Mask = self["current"] & in_date
+        if past or over:
+            once_true = self["current"] | self["replaced"] & (past | ~self["succeeded"])
+            visible = once_true & (in_date | ~self["routine"])
         return visible
 
     def at(self, mask: Mask) -> list[Memory]:

@@ -5,7 +5,14 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..language.asking import is_personal, looks_back, only_of_memory, other_words, points_back
+from ..language.asking import (
+    asks_in_past_tense,
+    is_personal,
+    looks_back,
+    only_of_memory,
+    other_words,
+    points_back,
+)
 from ..language.dates import Period, find_period
 from ..language.terms import RUN, STOP_CHARACTERS, normalise, terms
 from ..language.text import fold, words
@@ -33,6 +40,8 @@ class Query:
     now: datetime
     period: Period | None
     past: bool
+    past_tense: bool
+    """It may be about something that has ended."""
     personal: bool
     """It speaks of the user, so a looser match counts as relevant."""
     overview: bool
@@ -63,6 +72,7 @@ def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[
         now=now,
         period=period,
         past=looks_back(plain) or bool(period and period[1] < now.date()),
+        past_tense=asks_in_past_tense(plain),
         personal=personal,
         overview=only_of_memory(normalise(asked)),
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from heapq import merge
 
 from ..language.asking import without_filler
-from ..language.text import words
+from ..language.text import same_text
 from ..record import Memory
 from .hit import Hit
 from .index import Index, Scores
@@ -35,7 +35,7 @@ class Ranking:
     ) -> None:
         self._now, self._scorings = query.now, []
         for place, index in enumerate(indexes):
-            if index.visible(query.now, past=query.past).any():
+            if index.visible(query.now, past=query.past, over=query.past_tense).any():
                 outside = (nearest, linked) if place == 0 else (None, None)
                 self._scorings.append(Scoring(index, query, vector, baseline, *outside))
 
@@ -56,7 +56,7 @@ class Ranking:
 
     def next_best(self, *, matched: bool) -> Iterator[Memory]:
         """Every current memory but the playbooks, best first, whether it matches or not."""
-        sources = [_in_order(s.index, s.background_scores(matched)) for s in self._scorings]
+        sources = [_in_order(s, s.background_scores(matched)) for s in self._scorings]
         for _, memory in merge(*sources, key=lambda scored: -scored[0]):
             yield memory
 
@@ -68,12 +68,12 @@ def _kept(scoring: Scoring, keep: Keep | None) -> Scores:
     return scoring.scores * scoring.index.spread(wanted)
 
 
-def _in_order(index: Index, scores: Scores) -> Iterator[tuple[float, Memory]]:
+def _in_order(scoring: Scoring, scores: Scores) -> Iterator[tuple[float, Memory]]:
     """Sorted a page at a time, since a budget seldom holds more than the first."""
     done, count = 0, _PAGE
-    while rows := index.best(scores, count)[done:]:
+    while rows := scoring.index.best(scores, count)[done:]:
         for row in rows:
-            yield scores.item(row), index.memories[index.ids[row]]
+            yield scores.item(row), scoring.memory(row)
         done, count = count, count * 4
 
 
@@ -81,5 +81,5 @@ def _gist(hit: Hit) -> Hashable:
     """Equal only when nothing but filler differs: "not", a number or a name keeps two apart."""
     memory = hit.memory
     day = memory.valid_from or (memory.kind == "episode" and memory.said_at.date())
-    said = words(without_filler(memory.text.lower()))
-    return *said, memory.speaker, memory.field, day, hit.past
+    said = same_text(without_filler(memory.text.lower()))
+    return said, memory.speaker, memory.field, day, hit.past

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..language.terms import RUN, is_code, terms
+from ..record import Memory
 from .embedders import LOCAL
 from .entities import names
 from .hit import Hit
@@ -48,7 +49,7 @@ class Scoring:
         linked: Mapping[str, int] | None = None,
     ) -> None:
         self.index, self._query = index, query
-        visible = index.visible(query.now, past=query.past)
+        visible = index.visible(query.now, past=query.past, over=query.past_tense)
         wanted = query.terms | dict.fromkeys(query.other_words, _OTHER_WORD)
         self._keywords = keywords = Keywords(index, wanted, visible)
         self._cues = None
@@ -81,7 +82,7 @@ class Scoring:
     def background_scores(self, matched: bool) -> Scores:
         """Above 0 for all that may fill the budget. If none `matched`, importance counts more."""
         index = self.index
-        allowed = index.visible(self._query.now) & ~index["playbook"]
+        allowed = index.visible(self._query.now, over=self._query.past_tense) & ~index["playbook"]
         scores: Scores = self.scores + self._worth() * (0.01 if matched else 2)
         # A preference is meant to be honoured unasked, and a faint likeness beats none.
         scores += WEIGHTS["preference"] * index["preference"]
@@ -148,8 +149,13 @@ class Scoring:
                 return _relevance(self._reasons(row)), shared
         return 0, np.zeros(len(index.ids))
 
+    def memory(self, row: int) -> Memory:
+        """One that has expired is given as history, so that whoever shows it marks it as past."""
+        memory = self.index.memories[self.index.ids[row]]
+        return memory.changed(status="replaced") if memory.expired(self._query.now) else memory
+
     def hit(self, row: int) -> Hit:
-        memory, reasons = self.index.memories[self.index.ids[row]], self._reasons(row)
+        memory, reasons = self.memory(row), self._reasons(row)
         if self._query.overview:
             return Hit(memory, self.scores.item(row), 0.8, ("overview: important or recent",))
         relevance, why = _relevance(reasons), list(reasons)

@@ -7,17 +7,20 @@ from datetime import date, datetime, time, timedelta
 from ..errors import BadInput, NotAllowed
 from ..kinds.kind import Kind
 from ..language.dates import find_period
+from ..language.durations import supports_an_end
 from ..language.review import claims_authority, sensitive_topic
 from ..language.secrets import find_secrets
-from ..language.text import checked, clean, clip, words
+from ..language.text import checked, clean, clip, field_name, same_text
 from ..options import MemoryLimits
 from ..proposals import Proposal
-from ..record import MAX_TEXT, Event, Memory
+from ..record import END_OF_DAY, MAX_TEXT, Event, Memory
+from ..storage.pending import PendingMessage
 from ..storage.user_store import key_of
 from ..system import Clock
 from .evidence import Evidence
 
 _AUTHORITY = "It claims a privilege, or changes the assistant's rules."
+_SECRET = "A password, key, card number or id number is never remembered."
 _QUOTE_TOKENS = 500
 _MOST_NAMES, _LONGEST_NAME = 20, 200
 
@@ -25,12 +28,16 @@ _MOST_NAMES, _LONGEST_NAME = 20, 200
 def check_text(text: str, leaks: Callable[[str], object] = find_secrets) -> str:
     text = checked(text, "memory", MAX_TEXT).strip()
     if leaks(text):
-        raise BadInput("A password, key, card number or id number is never remembered.")
+        raise BadInput(_SECRET)
     return text
 
 
-def field_name(field: str | None) -> str:
-    return "_".join(words(field or ""))[:64]
+def with_supported_end(proposal: Proposal, message: PendingMessage) -> Proposal:
+    """A model that makes up an end date is not believed that the thing is routine, either."""
+    said = f"{message.asked}\n{message.text}"
+    if proposal.until and not supports_an_end(said, proposal.until, message.at):
+        return proposal.model_copy(update={"until": None, "routine": False})
+    return proposal
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class Checks:
         self, proposal: Proposal, evidence: Evidence, source: str, *, review: bool = True
     ) -> Memory:
         """Raises BadInput with the reason for a refusal. The quote is checked by the caller."""
+        if proposal.secret:
+            raise BadInput(_SECRET)
         message, text = evidence.said, check_text(proposal.text, evidence.leaks)
         kind, field, replaces = self._place(proposal, evidence)
         day = proposal.date
@@ -64,7 +73,7 @@ class Checks:
         claim = f"{field.replace('_', ' ')}\n{text}".strip()
         held_because = self.review_reason(claim, quote, flagged=proposal.doubtful) if review else ""
         return Memory(
-            id=key_of(message.id, *words(text), field, str(day)),  # so a replay writes nothing new
+            id=key_of(message.id, same_text(text), field, str(day)),  # the same on a replay
             text=text,
             kind=kind,
             field=field or None,
@@ -128,7 +137,7 @@ class Checks:
             raise BadInput(f"A {kind.name} is loaded by an operator, never written from a chat.")
         if not kind.fields:
             return kind.name, "", proposal.replaces
-        field = field_name(proposal.field)
+        field = field_name(proposal.field or "")
         if field:  # its name is in the prompt too
             check_text(f"{proposal.field}: {proposal.text.strip()}"[:MAX_TEXT], evidence.leaks)
         if proposal.until:  # a week in Oslo does not replace the home town
@@ -140,7 +149,7 @@ class Checks:
     ) -> datetime | None:
         """When the memory stops being current. "Until 2020" is history, and so has no end."""
         if proposal.until and proposal.until >= said_at.date():
-            return datetime.combine(proposal.until, time(23, 59, 59), said_at.tzinfo)
+            return datetime.combine(proposal.until, END_OF_DAY, said_at.tzinfo)
         if kind != "episode" or not proposal.routine or proposal.pinned:
             return None
         happens = said_at

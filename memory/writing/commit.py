@@ -7,13 +7,12 @@ from contextlib import asynccontextmanager
 import msgspec
 
 from ..errors import BadInput
-from ..language.sentences import sentences
-from ..language.terms import terms
 from ..options import MemoryLimits
 from ..recall.search import Searcher
 from ..record import Entry, Memory, encode, readable
 from ..storage.pending import PendingMessage
-from ..storage.user_store import UserStore, Writes
+from ..storage.user_store import UserStore
+from .forgetting import bury
 from .passages import forget_passages
 from .reconcile import Draft
 
@@ -35,7 +34,7 @@ async def drafting(
     """
     async with store.locked() as held:
         index = await searcher.cache.index(held, held.current)
-        draft = Draft(index, searcher.clock())
+        draft = Draft(index, searcher.clock(), held)
         if settles and (row := await held.one("pending", settles)):
             draft.queued = msgspec.convert(row, PendingMessage)
         yield draft
@@ -54,8 +53,9 @@ async def drafting(
             for memory in kept
         ]
 
-        writes = await _cut_from_queue(held, draft.forgotten) if draft.forgotten else {}
-        writes |= draft.writes
+        writes = dict(draft.writes)
+        if draft.forgotten:
+            writes |= await bury(held, draft.forgotten, draft.now, draft.request)
         if settles:
             writes["pending", settles] = None
         if draft.forgotten:  # the passages of the messages that were settled or cut go too
@@ -92,18 +92,3 @@ def _with_vector(
     if old and old.memory.text == memory.text:
         return old._replace(memory=memory)
     return Entry(memory)
-
-
-async def _cut_from_queue(store: UserStore, forgotten: list[set[str]]) -> Writes:
-    """Cut the sentences that restate a forgotten memory out of the messages still pending."""
-
-    def restates(sentence: str) -> bool:
-        said = set(terms(sentence))
-        return any(gone and gone <= said for gone in forgotten)
-
-    writes: Writes = {}
-    for key, row in (await store.all("pending")).items():
-        text = "".join(sentence for sentence in sentences(row["text"]) if not restates(sentence))
-        if text != row["text"]:
-            writes["pending", key] = {**row, "text": text} if text else None
-    return writes

@@ -14,8 +14,11 @@ def pin(draft: Draft, memory: Memory, pinned: bool) -> Memory:
     if pinned and not draft.can_pin(memory):
         raise BadInput(PINS_ARE_FULL)
     event = Event(draft.now, "pinned" if pinned else "unpinned", "manual")
-    until = None if pinned else memory.valid_until
-    return draft.put(memory.changed(event, pinned=pinned, valid_until=until))
+    end = memory.valid_until or memory.suspended_until
+    until, suspended = (None, end) if pinned else (end, None)
+    return draft.put(
+        memory.changed(event, pinned=pinned, valid_until=until, suspended_until=suspended)
+    )
 
 
 def reword(draft: Draft, memory: Memory, text: str, held_because: str) -> Memory:

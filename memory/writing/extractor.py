@@ -1,9 +1,8 @@
 """The one model call that turns a message into proposals."""
 
-import json
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
@@ -14,13 +13,15 @@ from ..language.secrets import find_secrets
 from ..language.sentences import is_statement, sentences
 from ..language.text import count_tokens
 from ..proposals import Proposal, Proposals, parse, schema
-from ..recall.prompt_block import as_data, shown
+from ..recall.lines import as_lines
 from ..record import Memory
 from ..storage.pending import PendingMessage
+from .briefing import known_line
 from .model_call import call_unseen, stopped_early
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 _PASSAGE_TOKENS = 120
+_REPLY_TOKENS = 8000  # far more than the JSON needs, since a reasoning model spends them too
 
 
 class Unreadable(Unavailable):
@@ -39,21 +40,25 @@ class Extractor:
     ) -> None:
         self.model, self.seconds = model, seconds
         writable = [kind for kind in kinds if kind.from_chat]
-        self._schema = schema(writable)
         self._prompt = _PROMPT.format(
             kinds="\n".join(map(_described, writable)),
             sensitive=f", or touches on: {sensitive}" if sensitive else "",
-            schema=json.dumps(self._schema, separators=(",", ":")),
         )
-        self._takes_schema = True
+        wanted = {"name": "memories", "schema": schema(writable), "strict": False}
+        shape = {"response_format": {"type": "json_schema", "json_schema": wanted}}
+        bound = _length_bound(model)
+        self._options = [shape | bound, bound, shape, {}] if bound else [shape, {}]
+        """Many providers refuse one option or another. The first set that works is kept."""
 
-    async def propose(self, message: PendingMessage, related: Sequence[Memory]) -> Proposals:
+    async def propose(
+        self, message: PendingMessage, known: Sequence[Memory], earlier: Sequence[str] = ()
+    ) -> Proposals:
         if self.model is None:
             return Proposals(memories=[Proposal(text=p, quote=p) for p in _passages(message.text)])
         parts = [
-            self._prompt,
-            as_data("known", map(shown, related)),
-            as_data("assistant_said", filter(None, [message.asked])),
+            self._prompt,  # the fixed part comes first, so that a provider can cache it
+            as_lines("known", map(known_line, known)),
+            as_lines("earlier", earlier),
             f"The message was written on {message.at:%A %Y-%m-%d}.",
         ]
         prompt = [SystemMessage("\n\n".join(filter(None, parts))), HumanMessage(message.text)]
@@ -69,22 +74,31 @@ class Extractor:
             raise Unreadable(f"The extractor's reply could not be read: {error}.") from None
 
     async def _ask(self, model: BaseChatModel, prompt: list[BaseMessage]) -> AIMessage:
-        call = partial(call_unseen, model, prompt, self.seconds)
-        if self._takes_schema:
-            wanted = {"name": "memories", "schema": self._schema, "strict": False}
+        options = self._options
+        while True:
             try:
-                return await call(response_format={"type": "json_schema", "json_schema": wanted})
+                reply = await call_unseen(model, prompt, self.seconds, **options[0])
             except Rejected:
-                pass
-        # Many providers refuse json_schema. The prompt holds the schema too, so ask plainly.
-        reply = await call()
-        self._takes_schema = False
-        return reply
+                options = options[1:]
+                if not options:
+                    raise
+            else:
+                self._options = options
+                return reply
+
+
+def _length_bound(model: BaseChatModel | None) -> dict[str, Any]:
+    """Under the name that the client knows, unless it has been given a bound of its own."""
+    names = [name for name in ("max_tokens", "max_output_tokens") if hasattr(model, name)]
+    extra_body = getattr(model, "extra_body", None) or {}
+    if not names or getattr(model, names[0]) or any(name.startswith("max_") for name in extra_body):
+        return {}
+    return {names[0]: _REPLY_TOKENS}
 
 
 def _described(kind: Kind) -> str:
-    fields = f" Give a field, such as {', '.join(kind.fields)}." if kind.fields else ""
-    return f"- {kind.name}: {kind.description}{fields}"
+    fields = f' Add "field", such as {", ".join(kind.fields)}.' if kind.fields else ""
+    return f"  {kind.name}: {kind.description}{fields}"
 
 
 def _passages(text: str) -> list[str]:

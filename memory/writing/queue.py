@@ -22,7 +22,7 @@ from .commit import drafting
 from .endings import undo_messages
 from .extractor import Unreadable
 from .reconcile import Change
-from .writer import Writer
+from .writer import Reworded, Writer
 
 log = logging.getLogger("recollect.memory")
 
@@ -71,11 +71,14 @@ class WriteQueue:
         queued = await self._as_queued(message)
         if queued is None:
             return []
-        if proposed.get("read") not in {None, key_of(queued.text)}:
-            return []  # its words have changed since, so it stays queued to be read again
         proposals, shown = Proposals.model_validate(proposed), proposed.get("shown", [])
         settles = queued.id if self._store.epoch else None
-        return await self._writer.apply(self._store, queued, proposals, shown, settles=settles)
+        if proposed.get("read") in {None, key_of(queued.text)}:
+            with suppress(Reworded):
+                return await self._writer.apply(
+                    self._store, queued, proposals, shown, settles=settles
+                )
+        return await self._read_and_write(queued.id)
 
     async def retract(self, thread: str, message_ids: Collection[str]) -> list[Change]:
         """Take messages off the queue, and undo what they did, as when one is edited.
@@ -122,10 +125,7 @@ class WriteQueue:
             if key_of(store.label, message.message) in writer.in_flight:
                 continue
             try:
-                proposals, shown = await writer.propose(store, message)
-                outcome.changes += await writer.apply(
-                    store, message, proposals, shown, settles=message.id
-                )
+                outcome.changes += await self._read_and_write(message.id)
                 outcome.finished += 1
             except Exception as error:
                 outcome.warnings.append(await self.note_failure(message, error))
@@ -145,6 +145,15 @@ class WriteQueue:
             if await self._spend_attempt(message.id, cause):
                 then = "See `recollect memories failed`."
         return f"A message is not remembered yet. {cause} {then}"
+
+    async def _read_and_write(self, id_: str) -> list[Change]:
+        """Extract from the queue's copy of a message, and again if its words change meanwhile."""
+        while row := await self._store.one("pending", id_):
+            message = msgspec.convert(row, PendingMessage)
+            proposals, shown = await self._writer.propose(self._store, message)
+            with suppress(Reworded):
+                return await self._writer.apply(self._store, message, proposals, shown, settles=id_)
+        return []
 
     async def _spend_attempt(self, id_: str, cause: str) -> bool:
         """Returns whether that was the message's last."""

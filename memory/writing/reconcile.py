@@ -1,20 +1,21 @@
 """The rules by which memories change. No I/O: a draft is committed whole, or not at all."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime
 
 from typing_extensions import TypedDict
 
 from ..errors import BadInput, NotFound
+from ..language.forgetting import telling
 from ..language.terms import terms
-from ..language.text import fold, words
+from ..language.text import same_field, same_text
 from ..recall.index import Index
 from ..record import MAX_PINNED, Event, Memory
 from ..storage.pending import PendingMessage
-from ..storage.user_store import Writes
+from ..storage.user_store import UserStore, Writes
+from .repeats import confirmed, merged, said_in, same_claim, saved_both_ways
 
-_MAX_CONFIRMATIONS_KEPT = 10
 PINS_ARE_FULL = f"It was not pinned: the limit is {MAX_PINNED} pinned memories. Unpin one first."
 
 log = logging.getLogger("recollect.memory")
@@ -22,7 +23,7 @@ log = logging.getLogger("recollect.memory")
 
 class Change(TypedDict):
     """A proposal's fate: added, confirmed, replaced, held, outdated, ended, retracted, restored,
-    forgotten or refused."""
+    forgotten or refused. "kept" says that a forget may have left some memories."""
 
     action: str
     id: str
@@ -34,19 +35,43 @@ def change(action: str, memory: Memory, why: str = "") -> Change:
     return Change(action=action, id=memory.id, text=memory.text, why=why)
 
 
+def refused(why: object) -> Change:
+    return Change(action="refused", id="", text="", why=str(why))  # its text may be a secret
+
+
+class _Lookup:
+    """Ids by some key of their memories, so that many proposals cost one pass over a large user."""
+
+    def __init__(self, key: Callable[[Memory], Hashable]) -> None:
+        self.key = key
+        self.ids: dict[Hashable, dict[str, None]] | None = None
+
+    def note(self, memory: Memory) -> None:
+        if self.ids is not None and (key := self.key(memory)):
+            self.ids.setdefault(key, {})[memory.id] = None
+
+
 class Draft:
     """One user's memories, with the changes so far laid over them. None marks a removal."""
 
-    def __init__(self, index: Index, now: datetime) -> None:
+    def __init__(self, index: Index, now: datetime, store: UserStore) -> None:
         self._index, self.now = index, now
         self.changes: dict[str, Memory | None] = {}
         self.report: list[Change] = []
+        self.store = store
+        """For a caller that must read other rows under the same lock."""
         self.queued: PendingMessage | None = None
         """The message that this draft settles, as the queue holds it under the lock."""
+        self.request: PendingMessage | None = None
+        """The message that asks to forget. What was queued after it is left alone."""
         self.writes: Writes = {}
         """Other rows that change in the same write."""
         self.forgotten: list[set[str]] = []
         """The terms of what was forgotten, which no pending message may bring back."""
+        self._by_field = _Lookup(_field_key)
+        self._by_successor = _Lookup(lambda memory: memory.replaced_by)
+        self._by_message = _Lookup(lambda memory: memory.message)
+        self._new_texts: dict[str, list[str]] = {}
 
     def __iter__(self) -> Iterator[Memory]:
         return filter(None, list({**self._index.memories, **self.changes}.values()))
@@ -61,6 +86,9 @@ class Draft:
 
     def put(self, memory: Memory) -> Memory:
         self.changes[memory.id] = memory
+        self._new_texts.setdefault(same_text(memory.text), []).append(memory.id)
+        for lookup in (self._by_field, self._by_successor, self._by_message):
+            lookup.note(memory)
         return memory
 
     def admit(self, new: Memory, confirms: str | None = None) -> Change:
@@ -84,12 +112,14 @@ class Draft:
         known = self.find(new.id)
         if known is None or _undone(known):
             known = self._repeat(new, confirms)
-        if known and new.message and _said_in(known, new.thread, new.message):
+        if known and said_in(known, new):
             if known.source == new.source or known.message != new.message:  # a replay
                 return change("held" if known.status == "held" else "confirmed", known)
-            new = _merged(known, new)
+            new = merged(known, new)
+        elif known and known.status == "replaced":
+            return change("outdated", known, "It has ended since.")
         elif known:
-            new = _confirmed(known, new, confirms)
+            new = confirmed(known, new, confirms)
         if new.status == "held":
             return change("held", self.put(new), new.held_because)
         replaced = self.settle(new)
@@ -133,43 +163,44 @@ class Draft:
             raise BadInput("That memory is not waiting for review.")
         return memory
 
-    def forget(self, id_: str) -> Change:
-        """Remove a memory, its earlier versions, and its words from its neighbours' quotes."""
-        memory = self.get(id_)
-        gone = self.ancestry(memory)
+    def forget(self, *ids: str) -> list[Change]:
+        """Remove memories, their earlier versions, and their words from neighbours' quotes."""
+        named = [self.get(id_) for id_ in ids]
+        gone = [version for memory in named for version in self.ancestry(memory)]
         self.changes.update(dict.fromkeys(m.id for m in gone))
-        self.forgotten += [set(terms(text)) for m in gone for text in (m.text, m.quote) if text]
-        said = [(e.message, set(terms(e.quote))) for m in gone for e in m.events if e.quote]
-        messages = {message for message, _ in said}
+        self.forgotten += [telling(text) for m in gone for text in (m.text, m.quote) if text]
+        said: dict[str, set[str]] = {}
+        for event in (event for memory in gone for event in memory.events if event.quote):
+            said.setdefault(event.message, set()).update(terms(event.quote))
 
         def scrubbed(message: str, quote: str) -> str:
-            shared = any(m == message and theirs.intersection(terms(quote)) for m, theirs in said)
-            return "" if shared else quote
+            return "" if said.get(message, set()).intersection(terms(quote)) else quote
 
-        for other in self:
-            if any(e.message in messages for e in other.events):
+        for other in self if said else ():
+            if any(e.message in said for e in other.events):
                 events = tuple(e.quoting(scrubbed(e.message, e.quote)) for e in other.events)
                 self.put(other.changed(quote=scrubbed(other.message, other.quote), events=events))
-        self.report.append(Change(action="forgotten", id=memory.id, text="", why=""))
-        return self.report[-1]
+        changes = [Change(action="forgotten", id=id_, text="", why="") for id_ in ids]
+        self.report += changes
+        return changes
 
     def expire(self, memory: Memory) -> None:
         """Remove one version, and keep its chain of replacements whole."""
         self.changes[memory.id] = None
-        for earlier in self if memory.replaced_by else ():
-            if earlier.replaced_by == memory.id:
-                self.put(earlier.changed(replaced_by=memory.replaced_by))
+        for earlier in self.replaced_by(memory.id) if memory.replaced_by else ():
+            self.put(earlier.changed(replaced_by=memory.replaced_by))
 
     def ancestry(self, memory: Memory) -> list[Memory]:
         """The memory, and all that it replaced, directly or not."""
-        replaced = [m for m in self if m.replaced_by]
-        line = {memory.id: memory}
-        while more := {m.id: m for m in replaced if m.replaced_by in line and m.id not in line}:
-            line |= more
+        line, unvisited = {memory.id: memory}, [memory]
+        while unvisited:
+            earlier = [m for m in self.replaced_by(unvisited.pop().id) if m.id not in line]
+            line |= {m.id: m for m in earlier}
+            unvisited += earlier
         return list(line.values())
 
     def replaced_by(self, id_: str) -> list[Memory]:
-        return [memory for memory in self if memory.replaced_by == id_]
+        return self._look_up(self._by_successor, id_)
 
     def successor(self, memory: Memory) -> Memory:
         """The end of the chain of replacements that begins here."""
@@ -184,32 +215,40 @@ class Draft:
         if memory.valid_until and memory.kind != "episode":  # a pause does not end a habit
             rivals = [m for m in rivals if m.valid_until]
         if memory.field:
-            rivals += [m for m in self if m.field == memory.field and m.kind == memory.kind]
+            alike = self._look_up(self._by_field, _field_key(memory))
+            rivals += [m for m in alike if same_field(m.field or "", memory.field)]
         standing = {m.id: m for m in rivals if m.status in {"current", "archived"}}
         return [m for id_, m in standing.items() if id_ != memory.id]
 
     def _repeat(self, new: Memory, confirms: str | None) -> Memory | None:
-        folded = fold(new.text)
         ids = [m.id for m in self._index.same_text(new.text)]
-        ids += [m.id for m in self.changes.values() if m and fold(m.text) == folded]
-        same = [m for m in filter(None, map(self.find, ids)) if _same_claim(m, new)]
+        ids += self._new_texts.get(same_text(new.text), [])
+        same = [m for m in filter(None, map(self.find, ids)) if same_claim(m, new)]
+        for memory in same:  # a replay, which the id does not show if format 1 made it
+            if said_in(memory, new) and not _undone(memory):
+                return memory
         if new.message:
-            same += [m for m in self if m.message == new.message and _saved_both_ways(m, new)]
+            siblings = self._look_up(self._by_message, new.message)
+            same += [m for m in siblings if m.thread == new.thread and saved_both_ways(m, new)]
         if (named := self.find(confirms)) and named.id not in new.replaces:
             same.append(named)
-        return next(
-            (
-                m
-                for m in same
-                if m.status not in {"replaced", "retracted"} and not m.expired(self.now)
-            ),
-            None,
-        )
+        for memory in same:
+            if memory.status not in {"replaced", "retracted"} and not memory.expired(self.now):
+                return memory
+        return next((memory for memory in same if _ended_after(memory, new.said_at)), None)
+
+    def _look_up(self, lookup: _Lookup, key: Hashable) -> list[Memory]:
+        if lookup.ids is None:
+            lookup.ids = {}
+            for memory in self:
+                lookup.note(memory)
+        found = filter(None, map(self.find, lookup.ids.get(key, ())))
+        return [memory for memory in found if lookup.key(memory) == key]
 
 
-def _said_in(memory: Memory, thread: str, message: str) -> bool:
-    said = (event for event in memory.events if event.action in {"added", "confirmed"})
-    return any((event.thread, event.message) == (thread, message) for event in said)
+def _ended_after(memory: Memory, at: datetime) -> bool:
+    ended = any(event.action == "ended" and event.at > at for event in memory.events)
+    return ended and memory.status == "replaced"
 
 
 def _undone(memory: Memory) -> bool:
@@ -218,55 +257,6 @@ def _undone(memory: Memory) -> bool:
     return memory.status == "retracted" and not any(event.message for event in retractions[-1:])
 
 
-def _merged(known: Memory, new: Memory) -> Memory:
-    """One statement, saved by a tool and by the extractor: each may know what the other missed."""
-    slot, held = new if new.field else known, new.held_because or known.held_because
-    return known.changed(
-        kind=slot.kind,
-        field=slot.field,
-        status="held" if held else known.status,
-        held_because=held,
-        importance=max(known.importance, new.importance),
-        pinned=known.pinned or new.pinned,
-        entities=known.entities or new.entities,
-        relations=known.relations or new.relations,
-        valid_from=known.valid_from or new.valid_from,
-        valid_until=known.valid_until or new.valid_until,
-        replaces=(*known.replaces, *new.replaces),
-    )
-
-
-def _confirmed(known: Memory, new: Memory, confirms: str | None) -> Memory:
-    event = Event(new.said_at, "confirmed", new.source, new.quote, new.thread, new.message)
-    earlier = sorted((e for e in known.events if e.action == "confirmed"), key=lambda e: e.at)
-    events = [e for e in known.events if e not in earlier[:-_MAX_CONFIRMATIONS_KEPT]]
-    known = known.changed(events=(*events, event), confirmations=known.confirmations + 1)
-    if new.status == "held":  # it may count as a repeat, but it changes nothing unreviewed
-        return known
-    slot = new if new.field else known
-    restated = new.said_at >= known.last_said_at and (new.valid_until or confirms != known.id)
-    ends = new.valid_until if restated else known.valid_until
-    return known.changed(
-        kind=slot.kind,
-        field=slot.field,
-        importance=max(known.importance, new.importance),
-        pinned=known.pinned or new.pinned,
-        valid_until=ends if known.valid_until else None,
-        replaces=(*known.replaces, *new.replaces),
-    )
-
-
-def _same_claim(known: Memory, new: Memory) -> bool:
-    """The same words are another claim when they are about another day, or another field."""
-    other_day = known.kind == new.kind == "episode" and known.valid_from != new.valid_from
-    other_field = known.field and new.field and known.field != new.field
-    return words(known.text) == words(new.text) and not (other_day or other_field)
-
-
-def _saved_both_ways(known: Memory, new: Memory) -> bool:
-    """A tool and the extractor may word one fact of one message differently."""
-    if known.source == new.source or not (known.quote and new.quote):
-        return False
-    ours, theirs = (set(terms(m.text)) - set(terms("user 用户")) for m in (known, new))
-    shared, fewer = len(ours & theirs), min(len(ours), len(theirs))
-    return shared >= fewer / 2 if fold(known.quote) == fold(new.quote) else shared == fewer > 0
+def _field_key(memory: Memory) -> tuple[str, ...] | None:
+    """Loose enough for a format 1 name to be found: 城_市 has the key of 城市."""
+    return (memory.kind, "".join(filter(str.isalnum, memory.field))) if memory.field else None

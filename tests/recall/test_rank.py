@@ -81,7 +81,8 @@ def test_only_a_question_about_the_past_reaches_replaced_memories():
     )
     assert found(among, "Where do I live?") == ["I live in Oslo"]
     hits = [(hit.text, hit.past) for hit in search(among, "Where did I live before?")]
-    assert hits == [("I live in Rome", True), ("I live in Oslo", False)]
+    assert hits[0] == ("I live in Rome", True)
+    assert set(hits[1:]) == {("I live in Lima", True), ("I live in Oslo", False)}
 
 
 def test_relations_are_followed_for_two_hops():

@@ -25,6 +25,7 @@ class Memories(RuleBasedStateMachine):
         self.engines = [engine_on(self.store, clock=self.clock) for _ in range(2)]
         self.cities = {"al": {}, "Al": {}}  # when it was said -> city
         self.pets = {"al": set(), "Al": set()}
+        self.forgotten = {"al": {}, "Al": {}}  # city -> when it was last forgotten
         self.steps = 0
 
     def teardown(self):
@@ -48,7 +49,9 @@ class Memories(RuleBasedStateMachine):
         user=USERS, process=PROCESSES, city=CITIES, late=st.integers(0, 3), times=st.integers(1, 2)
     )
     def move(self, user, process, city, late, times):
-        self.cities[user][at := self.moment(late)] = city
+        at = self.moment(late)
+        if at >= self.forgotten[user].get(city, at):  # what was said before a forget stays gone
+            self.cities[user][at] = city
         self.say(user, process, at, times, text=city, kind="profile", field="city")
 
     @rule(user=USERS, process=PROCESSES, pet=PETS, times=st.integers(1, 2))
@@ -61,7 +64,11 @@ class Memories(RuleBasedStateMachine):
         memory = self.memory(user, process)
         for known in self.runner.run(memory.list(kind=kind))[:1]:
             self.runner.run(memory.forget(known.id))
-            self.pets[user].discard(known.text) if kind == "fact" else self.cities[user].clear()
+            if kind == "fact":
+                self.pets[user].discard(known.text)
+            else:
+                self.forgotten[user] |= dict.fromkeys(self.cities[user].values(), self.clock())
+                self.cities[user].clear()
 
     @rule(user=USERS, process=PROCESSES)
     def restore(self, user, process):
@@ -75,6 +82,7 @@ class Memories(RuleBasedStateMachine):
         self.runner.run(self.engines[process].erase(user))
         self.cities[user].clear()
         self.pets[user].clear()
+        self.forgotten[user].clear()
 
     @invariant()
     def both_processes_agree_with_the_model(self):

@@ -141,14 +141,15 @@ async def test_the_assistants_suggestion_is_not_the_users_taste(start):
 
 
 async def test_an_id_that_was_not_shown_is_left_alone(start, clock):
-    agent = await start()
+    agent = await start(memory_tokens=1)
     id_ = (await agent.memory("ana").add("Plays the cello")).id
+    await agent.memory("ana").add("Is fond of bees")
     forget = [{"id": id_, "quote": "I keep bees"}]
     memory = {"text": "Keeps bees", "quote": "I keep bees", "replaces": [id_], "confirms": id_}
     agent.engine.model.script = [{"memories": [memory], "forget": forget}]
     await tell(agent, clock, "I keep bees")
-    assert id_ not in agent.engine.model.prompts[0][0].text
-    assert await texts(agent) == ["Plays the cello", "Keeps bees"]
+    assert "cello" not in agent.engine.model.prompts[0][0].text
+    assert set(await texts(agent)) == {"Plays the cello", "Is fond of bees", "Keeps bees"}
 
 
 @pytest.mark.parametrize(

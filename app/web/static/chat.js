@@ -63,7 +63,7 @@ function bubble(message) {
 }
 
 function change({ action, id, text, why }) {
-  const tone = ["held", "refused"].includes(action) ? "warn" : "good";
+  const tone = ["held", "refused", "kept"].includes(action) ? "warn" : "good";
   const updated = action === "replaced"; // `text` is the new memory, and `why` the old one
   return el("div.tags", {},
     tag(term(updated ? "updated" : action), tone),

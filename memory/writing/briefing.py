@@ -1,0 +1,129 @@
+"""What the extractor is shown beside a message: the known memories, and the turns before it."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise, zip_longest
+
+from ..language.forgetting import parts, telling, topics_to_forget
+from ..language.secrets import MASK, answered_secrets, redact
+from ..language.sentences import sentences
+from ..language.text import clip, count_tokens
+from ..recall.lines import memory_line, shown
+from ..recall.search import Searcher
+from ..record import Memory
+from ..storage.pending import PendingMessage
+from ..storage.threads import place_of, transcript_section
+from ..storage.user_store import UserStore, key_of
+from .forgetting import queued_before
+
+_LONGEST_MEMORY = 150  # tokens
+_MOST_STANDING = 40
+_BEST = 10  # hits for each part of the message
+_PART_TOKENS, _MOST_PARTS = 25, 24
+_MOST_QUEUED = 20
+_TURNS, _TURN_TOKENS = 8, 60
+
+
+async def known_memories(
+    searcher: Searcher, store: UserStore, message: PendingMessage
+) -> list[Memory]:
+    """Those that the message may confirm, replace, end or ask to forget, within a budget.
+
+    The budget is filled even with memories that match nothing, since "They switched my pills"
+    shares no word with "Takes sertraline". A request to forget gets three times the room, and
+    also sees what is not current and what is still queued.
+    """
+    found = await searcher.search(
+        store, message.text, limit=_BEST, previous=message.asked, shared=False
+    )
+    now, stored = searcher.clock(), found.index.memories
+    matches = [found.hits]
+    for part in _parts(message.text) if len(stored) > _BEST else ():
+        matches.append((await searcher.search(store, part, limit=_BEST, shared=False)).hits)
+    in_turn = [hit.memory for rank in zip_longest(*matches) for hit in rank if hit]
+    rest = found.ranking.next_best(matched=bool(found.hits)) if found.ranking else iter(())
+    ranked: Iterable[Memory] = (
+        memory
+        for memory in chain(in_turn, rest)
+        if memory.id in stored and memory.status_at(now) == "current"
+    )
+    tokens = searcher.limits.memory_tokens
+    if topics := topics_to_forget(message.text):
+        topic = set().union(*topics)
+        on_topic = [memory for memory in stored.values() if topic & telling(memory.text)]
+        queued = queued_parts(await queued_before(store, message), message)[-_MOST_QUEUED:]
+        ranked, tokens = chain(queued, islice(ranked, _BEST), on_topic, ranked), 3 * tokens
+    standing = found.index.standing(now)[:_MOST_STANDING]
+    known = {memory.id: _clipped(memory) for memory in standing}
+    for memory in map(_clipped, ranked):
+        if memory.id not in known:
+            known[memory.id] = memory
+            tokens -= count_tokens(known_line(memory))
+        if tokens <= 0:
+            break
+    return list(known.values())
+
+
+def known_line(memory: Memory) -> str:
+    """Without the day on which it was said, which would take a third of the room."""
+    facts = {name: value for name, value in shown(memory).items() if name != "said"}
+    return memory_line(facts, with_id=True)
+
+
+def queued_parts(queue: Iterable[PendingMessage], request: PendingMessage) -> list[Memory]:
+    """What earlier messages say, as stand-ins for the memories that they have yet to become."""
+    return [
+        Memory(id=key_of(m.id, part), text=redact(part.strip()), said_at=m.at, stored_at=m.at)
+        for m in queue
+        if m.id != request.id
+        for sentence in sentences(m.text)
+        for part in parts(sentence)
+        if telling(part)
+    ]
+
+
+async def earlier_turns(store: UserStore, message: PendingMessage) -> list[str]:
+    """The thread's last messages, as lines, with secrets masked.
+
+    A private message is left out. So is every reply in its thread, since any may repeat it.
+    Format 1 did not record which messages were private, so all of its entries are left out.
+    """
+    thread = await store.one("threads", key_of(message.thread)) or {}
+    numbers = range(max(message.order - _TURNS, 1), message.order)
+    keys = [place_of(message.thread, number)[1] for number in numbers]
+    rows = await store.get(transcript_section(message.thread), keys)
+    entries = [rows[key] for key in keys if key in rows]
+    public = [entry for entry in entries if entry.get("private") is False]
+    if thread.get("private") or len(public) < len(entries):
+        public = [entry for entry in public if entry["role"] == "user"]
+    elif message.asked and not (public and public[-1]["role"] == "assistant"):
+        public.append({"role": "assistant", "text": message.asked})  # it has no transcript
+
+    hidden = [s for a, b in pairwise(entries) for s in answered_secrets(a["text"], b["text"])]
+    lines = []
+    for entry in public:
+        text = redact(entry["text"])
+        for secret in hidden:
+            text = text.replace(secret, MASK)
+        is_the_question = entry is public[-1] and entry["role"] == "assistant"
+        lines.append(
+            f"{entry['role']}: {text[-600:] if is_the_question else clip(text, _TURN_TOKENS)}"
+        )
+    return lines
+
+
+def _parts(text: str) -> Iterator[str]:
+    """Runs of sentences, each to be searched for, so that a remark in passing is not drowned."""
+    said = sentences(text)
+    size = max(_PART_TOKENS, count_tokens(text) // _MOST_PARTS)
+    part = ""
+    for sentence in said if len(said) > 1 else ():
+        if part and count_tokens(part + sentence) > size:
+            yield part
+            part = ""
+        part += sentence
+    if part and part != text:
+        yield part
+
+
+def _clipped(memory: Memory) -> Memory:
+    return memory.changed(text=clip(memory.text, _LONGEST_MEMORY))

@@ -1,0 +1,128 @@
+"""One message's proposals: checked before the lock is taken, and carried out under it."""
+
+import asyncio
+from collections.abc import Collection
+
+from ..errors import BadInput
+from ..language.forgetting import telling, topics_to_forget
+from ..language.text import clip
+from ..proposals import End, Forget, Proposals
+from ..recall.lines import resolve_id
+from ..record import Event, Memory
+from ..storage.pending import PendingMessage
+from ..storage.user_store import PASSAGES
+from .briefing import queued_parts
+from .checks import Checks, with_supported_end
+from .endings import end, retract
+from .evidence import Evidence
+from .forgetting import Tombstone, count_left, queued_before, tombstones, unless_forgotten
+from .reconcile import Change, Draft, refused
+
+_NOT_SHOWN = "It names a memory that the model was not shown."
+_NOTHING = "Nothing was forgotten: no memory was matched. List the memories to forget one by hand."
+
+
+class Plan:
+    def __init__(self, message: PendingMessage, shown: Collection[str], source: str) -> None:
+        self._message, self._shown, self._source = message, set(shown), source
+        self._evidence = Evidence(message)
+        self.accepted: list[tuple[Memory, str | None]] = []
+        """Each new memory, with the id of the one that it is said to confirm."""
+        self._ends: list[End] = []
+        self._forgets: list[Forget] = []
+        self._refusals: list[Change] = []
+        self._holds_a_secret = False
+
+    async def check(self, proposals: Proposals, checks: Checks) -> None:
+        secret = {term for p in proposals.memories if p.secret for term in telling(p.text)}
+        self._holds_a_secret = bool(secret)
+        for proposal in proposals.memories:
+            await asyncio.sleep(0)  # there may be hundreds, and other users are waiting
+            if not self._is_quoted(proposal.quote):
+                continue
+            mended: dict[str, object] = {
+                "replaces": list(filter(None, map(self._meant, proposal.replaces)))
+            }
+            if secret & (telling(proposal.quote) - telling(proposal.text)):
+                mended["quote"] = ""
+            proposal = with_supported_end(proposal.model_copy(update=mended), self._message)
+            try:
+                memory = checks.to_memory(proposal, self._evidence, self._source)
+                self.accepted.append((memory, self._meant(proposal.confirms)))
+            except BadInput as error:
+                self._refusals.append(refused(error))
+        self._forgets = [request for request in proposals.forget if self._is_quoted(request.quote)]
+        self._ends = [request for request in proposals.ends if self._is_quoted(request.quote)]
+
+    async def carry_out(self, draft: Draft) -> list[Change]:
+        buried = await tombstones(draft.store)
+        changes = [*self._refusals, *await self._forget(draft, buried)]
+        binding = [tombstone for tombstone in buried if tombstone.binds(self._message)]
+        if draft.forgotten:
+            binding.append(Tombstone.of(draft.forgotten, draft.now))
+        for new, confirms in self.accepted:
+            await asyncio.sleep(0)
+            repeats_what_is_gone = binding and confirms and not draft.find(confirms)
+            wanted = None if repeats_what_is_gone else unless_forgotten(new, binding)
+            changes.append(
+                draft.admit(wanted, confirms) if wanted else refused("It was forgotten.")
+            )
+        for request in self._ends:
+            changes += self._end(draft, request)
+        if self._holds_a_secret:  # the patterns that mask a passage may not know this one
+            draft.writes[PASSAGES, self._message.id] = None
+        return changes
+
+    async def _forget(self, draft: Draft, buried: list[Tombstone]) -> list[Change]:
+        """Forget what is stored and what is still queued, and say if that may not be all."""
+        message, by_tool = self._message, self._source != "user"
+        topics = [] if by_tool else topics_to_forget(message.text)
+        if not (topics or self._forgets):
+            return []
+        draft.request = message
+        named = [self._meant(request.id) for request in self._forgets]
+        if by_tool and not all(named):
+            return [refused(_NOT_SHOWN)]
+        stored = filter(None, map(draft.find, dict.fromkeys(named)))
+        gone = [m for m in stored if m.last_said_at <= message.at]  # what was said later stays
+        changes = draft.forget(*(memory.id for memory in gone))
+
+        for part in queued_parts(await queued_before(draft.store, message), message):
+            said = telling(part.text)
+            if part.id in named or any(topic and topic <= said for topic in topics):
+                draft.forgotten.append(said)
+                why = "It was still waiting to be remembered."
+                changes.append(Change(action="forgotten", id="", text="", why=why))
+
+        if left := count_left(gone, draft, self._shown, message.text):
+            why = (
+                f"Memories that may be on the same topic remain: {left}. Ask again to forget them."
+            )
+            changes.append(Change(action="kept", id="", text="", why=why))
+        done_already = any(tombstone.asked_in == message.id for tombstone in buried)  # by a tool
+        return changes if changes or by_tool or done_already else [refused(_NOTHING)]
+
+    def _end(self, draft: Draft, request: End) -> list[Change]:
+        message, memory = self._message, draft.find(self._meant(request.id))
+        if memory is None:
+            return [refused(_NOT_SHOWN)]
+        said_again = any(memory.id in (new.id, confirms) for new, confirms in self.accepted)
+        if said_again or memory.last_said_at > message.at or memory.status == "retracted":
+            return []
+        quote = "" if self._holds_a_secret else clip(self._evidence.masked(request.quote), 500)
+        action = "retracted" if request.mistake else "ended"
+        event = Event(message.at, action, self._source, quote, message.thread, message.message)
+        if request.mistake:
+            return retract(draft, memory, event)
+        return [end(draft, memory, event)] if memory.status == "current" else []
+
+    def _meant(self, id_: str | None) -> str | None:
+        return resolve_id(id_, self._shown) if id_ else None
+
+    def _is_quoted(self, quote: str) -> bool:
+        try:
+            self._evidence.check_quote(quote)
+        except BadInput as error:
+            self._refusals.append(refused(error))
+            return False
+        return True
