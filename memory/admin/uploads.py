@@ -9,12 +9,12 @@ import msgspec
 
 from ..errors import BadInput
 from ..language.secrets import redact
-from ..language.text import MAX_ID, MAX_MESSAGE, checked, clip
+from ..language.text import MAX_ID, MAX_MESSAGE, checked, clip, field_name
 from ..record import FORMAT, MAX_TEXT, Event, Memory
 from ..storage.pending import PendingMessage
 from ..storage.user_store import Json
 from ..user import UserMemory
-from ..writing.checks import Checks, check_text, field_name
+from ..writing.checks import Checks, check_text
 from ..writing.writer import Writer
 from .formats.format import Owners
 from .import_batches import Batch, Sorter, Spool
@@ -81,7 +81,7 @@ def _review(checks: Checks, batch: Batch, spool: Spool, known: set[str]) -> Impo
 
 def _reviewed_memory(checks: Checks, memory: Memory) -> Memory:
     """What was held stays held, and what a chat would hold is held, whatever the file says."""
-    now, field = checks.clock(), field_name(memory.field)
+    now, field = checks.clock(), field_name(memory.field or "")
     checks.check_arguments(memory.kind, field, memory.importance)
     if not checks.kinds[memory.kind].from_chat:
         raise BadInput(f"A {memory.kind} is loaded by an operator.")
