@@ -129,8 +129,9 @@ def test_the_commands_take_a_tenant_a_space_and_metadata(tmp_path, monkeypatch):
     run(f"memories add Renews {sales} --metadata year=2030 --metadata app=crm")
     assert "Renews" in run(f"chat -u ana {sales} --thread t Renews?")
     assert "Renews" in run("threads --tenant acme -u ana show t")
-    assert "Renews" in run(f"memories list {sales} --metadata year=2030")
-    assert run(f"memories list {sales} --metadata year=2031") == ""
+    for command in ("list", "search Renews"):
+        assert "Renews" in run(f"memories {command} {sales} --metadata year=2030")
+        assert run(f"memories {command} {sales} --metadata year=2031") == ""
     space, thread = map(json.loads, run("memories export --tenant acme --all").splitlines())
     assert (space["metadata"], thread["user"]) == ({"year": 2030, "app": "crm"}, "ana")
     for unclear in ("--tenant acme", "--all", "--tenant '' -u ana", f"{sales} -u ana"):
