@@ -41,6 +41,7 @@ ROUTES = {
     "DELETE failed/{failed_id}": (None, 204, 404, 204),
     "GET memories/{memory_id}/mentions": (None, 200, 404, 200),
     "POST memories/{memory_id}/forget-everywhere": (None, 204, 404, 204),
+    "GET conversations": ({"q": "sail"}, 200, 200, 200),
     "GET threads": (None, 200, 200, 200),
     "GET threads/{thread_id}": (None, 200, 404, 200),
     "DELETE threads/{thread_id}": (None, 204, 404, 204),
@@ -84,7 +85,7 @@ async def filled(site, route):
     old = await memory.add("Lives in Zanzibar")
     new = await memory.add("Left Zanzibar", replaces=[old.id], entities=["Zanzibar"])
     held = await memory.add("Had asthma in Zanzibar", review=True)
-    await site.agent.chat("I sail to Zanzibar", user_id="ana", thread_id="t")
+    await talk(site)
     chosen = {"restore": old, "approve": held, "reject": held}.get(route.split("/")[-1], new)
     ids = {
         "name": "acme",
@@ -96,9 +97,18 @@ async def filled(site, route):
     return lambda client, **options: client.request(**request_for(route, ids), **options)
 
 
+async def talk(site, tenant=None):
+    """One exchange that can be recalled, and one whose extraction fails."""
+    for thread, extraction in (("earlier", {"memories": []}), ("t", "unreadable")):
+        site.agent.engine.model.script = [extraction]
+        await site.agent.chat("I sail to Zanzibar", user_id="ana", tenant=tenant, thread_id=thread)
+
+
 def request_for(route, ids, **params):
     method, path = route.format(**ids).split()
     body = ROUTES[route][0]
+    if method == "GET" and body:
+        body, params = None, params | body
     return {
         "method": method,
         "url": f"http://localhost{path}" if path.startswith("/") else path,
@@ -129,7 +139,14 @@ async def test_the_owner_and_an_operator(site, route, user, column):
     response = await call(site.client(user, operator=user == "olga"))
     assert response.status_code == ROUTES[route][column]
     if route.startswith(
-        ("GET memories", "GET threads", "GET failed", "GET entities", "GET export")
+        (
+            "GET memories",
+            "GET conversations",
+            "GET threads",
+            "GET failed",
+            "GET entities",
+            "GET export",
+        )
     ):
         assert "Zanzibar" in response.text
 

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from tests.web.serving import open_site, say, texts
-from tests.web.test_access import ROUTES, request_for, signed
+from tests.web.test_access import ROUTES, request_for, signed, talk
 
 PLAYBOOK = "- {name: Zanzibar, steps: [Sail there]}"
 ASKING = [{}, {"space": "sales"}, {"spaces": "sales"}, {"tenant": "acme"}, {"everyone": 1}]
@@ -20,7 +20,7 @@ async def fill(site, tenant):
     await engine.space("Zanzibar").add("Rows")
     await engine.space("sales").add("Sells sails in Zanzibar")
     memory = await engine.user("ana").add("Sails to Zanzibar", entities=["Zanzibar"], pinned=True)
-    await site.agent.chat("I sail to Zanzibar", user_id="ana", tenant=tenant, thread_id="t")
+    await talk(site, tenant)
     [failed] = await engine.user("ana").queue.pending()
     ids = {"memory_id": memory.id, "failed_id": failed.id, "playbook_id": playbook.id}
     return {**ids, "thread_id": "t", "name": "acme"}
