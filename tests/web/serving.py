@@ -22,6 +22,7 @@ STREAM = {"Accept": "text/event-stream"}
 def settings_with(**given):
     """The defaults, whatever the environment holds."""
     defaults = {name: field.default for name, field in Settings.model_fields.items()}
+    del defaults["relevance_floor"], defaults["recall_limit"]  # giving either one changes recall
     ours = {"database_url": "memory://", "embeddings": "none", "auth_jwt_secret": SECRET}
     return Settings(_env_file=None, **{**defaults, **ours, **given})
 

@@ -41,7 +41,7 @@ ROUTES = {
     "DELETE failed/{failed_id}": (None, 204, 404, 204),
     "GET memories/{memory_id}/mentions": (None, 200, 404, 200),
     "POST memories/{memory_id}/forget-everywhere": (None, 204, 404, 204),
-    "GET conversations": ({"q": "sail"}, 200, 200, 200),
+    "GET conversations": ({"q": "dolphins"}, 200, 200, 200),
     "GET threads": (None, 200, 200, 200),
     "GET threads/{thread_id}": (None, 200, 404, 200),
     "DELETE threads/{thread_id}": (None, 204, 404, 204),
@@ -99,9 +99,12 @@ async def filled(site, route):
 
 async def talk(site, tenant=None):
     """One exchange that can be recalled, and one whose extraction fails."""
-    for thread, extraction in (("earlier", {"memories": []}), ("t", "unreadable")):
+    for thread, text, extraction in (
+        ("earlier", "I saw dolphins off Zanzibar", {"memories": []}),
+        ("t", "I sail to Zanzibar", "unreadable"),
+    ):
         site.agent.engine.model.script = [extraction]
-        await site.agent.chat("I sail to Zanzibar", user_id="ana", tenant=tenant, thread_id=thread)
+        await site.agent.chat(text, user_id="ana", tenant=tenant, thread_id=thread)
 
 
 def request_for(route, ids, **params):
