@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import msgspec
 from langchain_core.callbacks import UsageMetadataCallbackHandler
+from langchain_core.messages import BaseMessage
 from pydantic import SecretStr
 
 from errors import BadInput, RecollectError, describe
@@ -20,7 +21,12 @@ from memory.record import Memory
 from settings import Settings, load_settings
 
 SCENARIOS = sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))
-_STATUS = {"remembered": "current", "replaced": "replaced", "held": "held"}
+_STATUS = {
+    "remembered": "current",
+    "replaced": "replaced",
+    "held": "held",
+    "retracted": "retracted",
+}
 
 
 class Scenario(msgspec.Struct, forbid_unknown_fields=True):
@@ -31,11 +37,15 @@ class Scenario(msgspec.Struct, forbid_unknown_fields=True):
     remembered: list[str] = []
     replaced: list[str] = []
     held: list[str] = []
+    retracted: list[str] = []
     absent: list[str] = []
+    prompted: list[str] = []
+    not_prompted: list[str] = []
     at_most: int | None = None
 
     def __post_init__(self) -> None:
-        patterns = [*self.remembered, *self.replaced, *self.held, *self.absent]
+        patterns = [*self.remembered, *self.replaced, *self.held, *self.retracted, *self.absent]
+        patterns += [*self.prompted, *self.not_prompted]
         if not patterns and self.at_most is None:
             raise ValueError(f"{self.name!r} expects nothing")
         for pattern in patterns:
@@ -44,9 +54,15 @@ class Scenario(msgspec.Struct, forbid_unknown_fields=True):
 
 class Meter(UsageMetadataCallbackHandler):
     calls = 0
+    last_prompt = ""
+    """What the chat model was last sent for a reply."""
 
-    def on_chat_model_start(self, *arguments: Any, **options: Any) -> None:
+    def on_chat_model_start(
+        self, serialized: Any, messages: list[list[BaseMessage]], **options: Any
+    ) -> None:
         self.calls += 1
+        if (options.get("metadata") or {}).get("langgraph_node") == "respond":
+            self.last_prompt = "\n".join(message.text for message in messages[0])
 
     def __str__(self) -> str:
         read = sum(usage["input_tokens"] for usage in self.usage_metadata.values())
@@ -64,8 +80,8 @@ def load(path: Path) -> list[Scenario]:
     return scenarios
 
 
-def misses(scenario: Scenario, memories: Sequence[Memory]) -> list[str]:
-    """Each expectation that the memories, of every status, do not meet."""
+def misses(scenario: Scenario, memories: Sequence[Memory], prompt: str) -> list[str]:
+    """Each expectation that the memories, of every status, or the last prompt do not meet."""
     found = [
         f"not {expected}: {pattern}"
         for expected, status in _STATUS.items()
@@ -77,6 +93,9 @@ def misses(scenario: Scenario, memories: Sequence[Memory]) -> list[str]:
         for pattern in scenario.absent
         if any(re.search(pattern, text, re.I) for m in memories for text in (m.text, m.quote))
     ]
+    flags = re.IGNORECASE | re.MULTILINE
+    found += [f"not prompted: {p}" for p in scenario.prompted if not re.search(p, prompt, flags)]
+    found += [f"prompted: {p}" for p in scenario.not_prompted if re.search(p, prompt, flags)]
     current = sum(m.status == "current" for m in memories)
     if scenario.at_most is not None and current > scenario.at_most:
         found.append(f"{current} current memories, expected at most {scenario.at_most}")
@@ -96,7 +115,7 @@ async def play(agent: Agent, scenario: Scenario, meter: Meter) -> tuple[str, lis
     if unwritten := await agent.memory(user).queue.pending():
         return "error", [unwritten[0].error]
     memories = await agent.memory(user).list(status="all")
-    if reasons := misses(scenario, memories):
+    if reasons := misses(scenario, memories, meter.last_prompt):
         return "fail", [*reasons, *(f"has ({m.status}): {m.text[:100]!r}" for m in memories)]
     return "pass", []
 

@@ -32,6 +32,10 @@ def as_city(prompt):
         ({"absent": ["Leeds"]}, "fail"),
         ({"held": ["Porto"]}, "fail"),
         ({"at_most": 0}, "fail"),
+        ({"retracted": ["Leeds"]}, "fail"),
+        ({"prompted": ["city: I live in Leeds"], "not_prompted": ["Cork", "<known>"]}, "pass"),
+        ({"prompted": ["Cork"]}, "fail"),
+        ({"not_prompted": ["Leeds"]}, "fail"),
     ],
 )
 async def test_each_expectation_can_fail(expected, verdict):
@@ -78,7 +82,7 @@ def test_a_bad_scenario_names_its_file(tmp_path, fields):
 
 
 def test_the_shipped_scenarios_load():
-    assert all(len(load(path)) >= 22 for path in SCENARIOS)
+    assert all(len(load(path)) >= 28 for path in SCENARIOS)
     assert {"chinese", "english"} <= {path.stem for path in SCENARIOS}
 
 
