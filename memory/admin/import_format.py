@@ -82,7 +82,7 @@ def read_line(value: Json, checks: Checks, now: datetime) -> tuple[Memory, str]:
         text=text,
         id=key_of(*parts, str(dated)),
         kind=kind,
-        field=field_name(field or "") or None,
+        field=field_name(field) or None,
         metadata=_flat(value.get("metadata")),
         source="import",
         said_at=said_at,
