@@ -57,7 +57,7 @@ async def list_memories(
     found: list[Any]
     q = q.strip()
     if q and status == "current" and matching:
-        found = await matches(chosen, memories, q, access.engine.limits.relevance_floor)
+        found = await matches(chosen, memories, q, kind, access.engine.limits.relevance_floor)
     elif q and status == "current":
         listed = {memory.id: memory for memory in memories}
         hits = await chosen.search(q, limit=_RANKED, kind=kind or None, metadata=wanted)
@@ -154,8 +154,10 @@ async def list_entities(
     for memory in await chosen.list():
         counts.update(name for name in names_in(memory) if q.casefold() in name.casefold())
         edges += [(*relation, memory.id) for relation in memory.relations]
+    if q:
+        del counts["user"]  # it stands for the speaker, and is no name
     names = dict(counts.most_common(limit))
-    response.headers["X-Total-Count"] = str(len(counts))
+    response.headers["X-Total-Count"] = str(len(counts.keys() - {"user"}))
     ends_named = any if q else all
     return {
         "nodes": [{"name": name, "count": count} for name, count in names.items()],

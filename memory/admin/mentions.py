@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Self
 
 from ..backends.backend import Backend
+from ..language.forgetting import telling
 from ..language.sentences import sentences
-from ..language.terms import terms
 from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.passages import remove_passages_of
@@ -25,7 +25,7 @@ class Mentions:
         self._events = [event for memory in versions for event in memory.events]
         self._ids = {memory.id for memory in versions}
         self._texts = {m.text for m in versions} | {e.was for e in self._events if e.was}
-        self._wordings = [set(terms(text)) for text in self._texts]
+        self._wordings = [telling(text) for text in self._texts]
 
     @classmethod
     async def of(cls, searcher: Searcher, backend: Backend, store: UserStore, id_: str) -> Self:
@@ -38,7 +38,7 @@ class Mentions:
         found = []
         for thread in await thread_rows(self._store):
             entries = await transcript_rows(self._store, thread["id"])
-            if told := [s for cuts in self._telling(thread["id"], entries) for s in cuts]:
+            if told := [s for cuts in self._told(thread["id"], entries) for s in cuts]:
                 found.append({"thread": thread["id"], "title": thread["title"], "sentences": told})
         return found
 
@@ -65,7 +65,7 @@ class Mentions:
         section = transcript_section(thread_id)
         async with self._store.locked() as held:
             rows = dict(sorted((await held.all(section)).items()))
-            told = dict(zip(rows, self._telling(thread_id, list(rows.values())), strict=True))
+            told = dict(zip(rows, self._told(thread_id, list(rows.values())), strict=True))
             writes: Writes = {}
             for place, (key, entry) in enumerate(rows.items()):
                 if not told[key]:
@@ -82,13 +82,13 @@ class Mentions:
             await remove_passages_of(held, thread_id, _exchanges_of(rows, told))
             await held.write(writes)
 
-    def _telling(self, thread_id: str, entries: list[Json]) -> Iterator[list[str]]:
+    def _told(self, thread_id: str, entries: list[Json]) -> Iterator[list[str]]:
         """For each entry, its sentences that tell of the memory."""
         events = [event for event in self._events if event.thread == thread_id]
         quotes: list[set[str]] = []
         for entry in entries:
             if entry["role"] == "user":
-                quotes = [set(terms(e.quote)) for e in events if e.message == entry.get("id")]
+                quotes = [telling(e.quote) for e in events if e.message == entry.get("id")]
             recalled = any(hit["id"] in self._ids for hit in entry.get("recalled", []))
             prompted = entry["role"] != "user" and (recalled or bool(quotes))
             parts = sentences(entry["text"])
@@ -96,7 +96,7 @@ class Mentions:
 
     def _tells(self, sentence: str, quotes: list[set[str]], prompted: bool) -> bool:
         """`quotes` are from this exchange. A `prompted` reply had the memory before it."""
-        said = set(terms(sentence))
+        said = telling(sentence)
         if any(2 * len(said & quote) > min(len(said), len(quote)) for quote in quotes):
             return True
         return any(len(said & w) > (0 if prompted else len(w) / 2) for w in self._wordings)

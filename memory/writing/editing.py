@@ -42,6 +42,9 @@ def reword(draft: Draft, memory: Memory, text: str, held_because: str) -> Memory
         ),
     )
     if held_because and memory.status != "held":
+        for waiting in draft:
+            if (waiting.status, waiting.replaces, waiting.text) == ("held", (memory.id,), text):
+                return waiting
         rival_id = uuid.uuid4().hex[:16]
         edited = edited.changed(
             id=rival_id, events=(event,), replaces=(memory.id,), replaced_by=None

@@ -1,6 +1,8 @@
 """What the server does for the page: Stop, Markdown, the queue, and forgetting in threads."""
 
 import asyncio
+import re
+from pathlib import Path
 
 import pytest
 
@@ -136,3 +138,12 @@ async def test_forgetting_everywhere_waits_for_a_busy_thread_and_keeps_the_memor
         async with site.agent.threads("ana").lease("t"):
             refused = await ana.post(f"memories/{added['id']}/forget-everywhere")
         assert (refused.status_code, await texts(ana)) == (409, ["I keep bees"])
+
+
+def test_every_sentence_that_the_page_translates_is_one_that_the_server_says():
+    root = Path(__file__).parents[2]
+    folders = ("app", "graph", "nodes", "memory")
+    source = "".join(p.read_text("utf-8") for f in folders for p in (root / f).rglob("*.py"))
+    table = (root / "app/web/static/sentences.js").read_text("utf-8")
+    fragments = re.findall(r'^  \["(.+?)",', table, re.MULTILINE)
+    assert fragments and [part for part in fragments if part not in source] == []

@@ -1,154 +1,66 @@
-// The conversation, with what each reply recalled and what each turn remembered.
+// Drawing the thread in view: its messages, and beneath them whatever is under way or went wrong.
 
-import { get, latest, path, request, sendMessage } from "./api.js";
-import { memoryLink } from "./detail.js";
-import { $, action, changed, confirmed, el, report, tag } from "./dom.js";
+import { current, entriesOf, isReplying, retry } from "./conversation.js";
+import { $, button, el, fill } from "./dom.js";
+import { kept } from "./kept.js";
 import { markTurn } from "./memories.js";
-import { reasons, t, term } from "./words.js";
+import { markdown, outcome, reply, said } from "./message.js";
+import { pause } from "./pause.js";
+import { me, refresh, user } from "./shown.js";
+import { t } from "./words.js";
 
-const readThreads = latest("threads");
-let thread = newId();
-let messages = [];
-let hasModel;
+let drawn;
 
-// randomUUID is missing on plain HTTP beyond localhost.
-function newId() {
-  return crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+addEventListener("conversation", ({ detail }) => {
+  const conversation = current();
+  const box = $("messages");
+  const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
+  if (detail === "growing" && $("live")) $("live").replaceChildren(markdown(soFar(conversation)));
+  else draw(conversation);
+  if (atEnd || detail === "sent" || conversation !== drawn) box.scrollTop = box.scrollHeight;
+  drawn = conversation;
+});
+
+const soFar = ({ turn, view }) => turn?.html ?? view.progress.html;
+
+function draw(conversation) {
+  const { view } = conversation;
+  const entries = entriesOf(conversation);
+  const { notes } = kept(conversation.id);
+  const mayChange = user === me.user && !isReplying(conversation);
+  const asked = (place) => entries.slice(0, place + 1).findLast(({ role }) => role === "user");
+  const parts = entries.flatMap((entry, place) => {
+    const next = entries[place + 1];
+    if (entry.role === "user") {
+      const unanswered = next?.role === "user" || (!next && !isReplying(conversation));
+      return [said(entry, mayChange), unanswered && outcome(entry, notes[entry.id])];
+    }
+    const message = asked(place);
+    return [
+      reply(entry, view.memories, mayChange && !next && message),
+      message && next?.role !== "assistant" && outcome(message, notes[message.id], view.progress.pending[message.id]),
+    ];
+  });
+  fill($("messages"), [...parts, ...ending(conversation, entries.at(-1))].filter(Boolean));
+  $("messages").ariaBusy = isReplying(conversation);
+  markTurn({ remembered: asked(entries.length)?.remembered, recalled: entries.at(-1)?.recalled });
 }
 
-export async function startChat(me) {
-  hasModel = Boolean(me.model);
-  const [last] = await get("threads");
-  await openThread(last?.id);
-}
-
-export async function openThread(id) {
-  const opening = (thread = id || newId());
-  const transcript = id ? await get(path`threads/${id}`) : [];
-  if (opening !== thread) return;
-  messages = transcript;
-  markTurn({});
-  drawChat();
-  changed();
-}
-
-export async function loadThreads() {
-  const { found } = await readThreads();
-  const saved = found.some(({ id }) => id === thread);
-  const choices = saved ? found : [{ id: "", title: t("newConversation") }, ...found];
-  $("threads").replaceChildren(...choices.map(({ id, title }) => new Option(title, id, false, id === thread)));
-  $("delete-thread").disabled = !saved;
-}
-
-export function drawChat() {
-  const welcome = el("p.empty", {}, t("welcome"), !hasModel && ` ${t("noModel")}`);
-  $("messages").replaceChildren(...(messages.length ? messages.map(bubble) : [welcome]));
-  toEnd();
-}
-
-function toEnd() {
-  $("messages").scrollTop = $("messages").scrollHeight;
-}
-
-function bubble(message) {
-  const { role, text, error, recalled = [], remembered = [], warnings = [] } = message;
-  message.node = el(`article.${role}`, {},
-    (text || !error) && el("p.text", {}, text),
-    recalled.length > 0 && recallList(recalled),
-    remembered.map(change),
-    warnings.map((warning) => tag(warning, "warn")),
-    error && el("p.error", {}, error),
+function ending(conversation, last) {
+  const { view, turn, failed, problem, loaded } = conversation;
+  const trouble = (words, again, html) => el("article.assistant", {},
+    html && markdown(html),
+    el("p.error", { role: "status" }, words),
+    again && button("button", "retry", again),
   );
-  return message.node;
-}
-
-function change({ action, id, text, why }) {
-  const tone = ["held", "refused", "kept"].includes(action) ? "warn" : "good";
-  const updated = action === "replaced"; // `text` is the new memory, and `why` the old one
-  return el("div.tags", {},
-    tag(term(updated ? "updated" : action), tone),
-    text && memoryLink({ id, text }),
-    why && el("span.note", {}, updated ? t("was", why) : term(why)),
-  );
-}
-
-function recallList(recalled) {
-  const list = el("ul");
-  // A transcript keeps only the ids, so that what was forgotten stays forgotten.
-  const item = async (hit) => {
-    const memory = hit.text ? hit : await get(path`memories/${hit.id}`).catch(unlessMissing);
-    return el("li.tags", {}, memory ? memoryLink(memory) : t("gone"), el("p.note", {}, reasons(hit.why)));
-  };
-  const load = async () => {
-    list.replaceChildren(...(await Promise.all(recalled.map(item))));
-    list.scrollIntoView({ block: "nearest" });
-  };
-  return el("details", { ontoggle: ({ target }) => target.open && load().catch(report) },
-    el("summary", {}, t("recalledCount", recalled.length)),
-    list,
-  );
-}
-
-function unlessMissing(error) {
-  if (error.status !== 404) throw error;
-}
-
-/** Change a reply in place, and follow it unless the reader has scrolled away. */
-function update(reply, edit) {
-  const { scrollHeight, scrollTop, clientHeight } = $("messages");
-  edit(reply.node);
-  if (scrollHeight - scrollTop - clientHeight < 40) toEnd();
-}
-
-function setBusy(busy) {
-  $("send").disabled = $("thread-controls").disabled = $("messages").ariaBusy = busy;
-}
-
-$("composer").onsubmit = action(async () => {
-  const text = $("message").value.trim();
-  if (!text) return;
-  const reply = { role: "assistant", text: "" };
-  const turn = [{ role: "user", text }, reply];
-  messages.push(...turn);
-  $("messages").querySelector(".empty")?.remove();
-  $("messages").append(...turn.map(bubble));
-  toEnd();
-  $("message").value = "";
-  $("message").focus();
-  setBusy(true);
-  try {
-    const done = await sendMessage(thread, { text, remember: $("remember").checked }, (token) => {
-      reply.text += token;
-      update(reply, (node) => node.firstChild.append(token));
-    });
-    Object.assign(reply, done, { text: done.reply });
-    markTurn(done);
-  } catch (error) {
-    reply.error = error.message;
-    $("message").value ||= text;
+  const again = user === me.user && (() => void retry());
+  if (turn || (view.progress.replying && last?.role !== "assistant")) {
+    return [el("article.assistant", { id: "live" }, markdown(soFar(conversation)))];
   }
-  setBusy(false);
-  update(reply, (node) => node.replaceWith(bubble(reply)));
-  changed();
-});
-
-$("message").onkeydown = (event) => {
-  // Enter also picks a candidate in an input method. Safari reports that only as key code 229.
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
-  event.preventDefault();
-  $("composer").requestSubmit();
-};
-
-$("threads").onchange = () => openThread($("threads").value).catch(report);
-
-$("new-thread").onclick = action(async () => {
-  await openThread();
-  $("message").focus();
-});
-
-$("delete-thread").onclick = action(async () => {
-  if (!(await confirmed("deleteQuestion", "delete"))) return;
-  await request("DELETE", path`threads/${thread}`);
-  await openThread();
-  $("message").focus();
-});
+  if (failed) return [trouble(failed.error, failed.body.text && again, failed.html), ...view.interrupts.map(pause)];
+  if (problem) return [trouble(t("notLoaded", problem), refresh)];
+  if (view.interrupts.length) return view.interrupts.map(pause);
+  if (last?.role === "user") return [trouble(t("noReply"), last.id && again)];
+  if (last || !loaded) return [];
+  return [el("p.empty", {}, user === me.user ? t("welcome") : t("noThreads"), !me.model && ` ${t("noModel")}`)];
+}

@@ -1,13 +1,18 @@
 // One memory: the words it came from, its history, and the ways to correct it.
 
 import { get, path, request } from "./api.js";
-import { $, action, changed, confirmed, el, tag } from "./dom.js";
+import { $, action, el, tag } from "./dom.js";
+import { offerToForget } from "./forget.js";
+import { explain } from "./sentences.js";
+import { refresh } from "./shown.js";
 import { day, moment, t, term } from "./words.js";
 
 let shown;
+let owner; // the query that names a user or a space, if it is not the user in view
 
 const expired = (memory) => memory.valid_until && new Date(memory.valid_until) <= new Date();
-const statusOf = (memory) => (expired(memory) ? "expired" : memory.status);
+const ended = (memory) => memory.status === "replaced" && !memory.replaced_by;
+const statusOf = (memory) => (expired(memory) ? "expired" : ended(memory) ? "ended" : memory.status);
 
 export function labels(memory) {
   const status = statusOf(memory);
@@ -20,22 +25,24 @@ export function labels(memory) {
   ].filter(Boolean);
 }
 
-export function memoryLink({ id, text, kind }, properties) {
-  // Playbooks are the team's, and an old transcript may name a digest: neither has a record.
-  if (kind === "procedure" || id.startsWith("digest-")) return el("p.text", {}, text);
+export function memoryLink({ id, text, kind, space }, properties) {
+  if (kind === "procedure" || space) return el("p.text", {}, text); // the team's, not the user's
   const onclick = action(() => openMemory(id));
   return el("button.link.text", { onclick, ...properties }, el("span", {}, text));
 }
 
-export async function openMemory(id) {
+export async function openMemory(id, whose = {}) {
+  owner = whose;
   await load(id);
   $("detail-text").value = shown.text;
   $("detail").showModal();
 }
 
 async function load(id) {
-  const [memory, history] = await Promise.all([get(path`memories/${id}`), get(path`memories/${id}/history`)]);
+  const route = path`memories/${id}`;
+  const [memory, history] = await Promise.all([get(route, owner), get(`${route}/history`, owner)]);
   shown = memory;
+  $("detail-state").textContent = memory.status === "held" ? `${t("waiting")} ${explain(memory.held_because)}` : "";
   $("detail-tags").replaceChildren(...labels(memory));
   $("pin").textContent = t(memory.pinned ? "unpin" : "pin");
   $("restore").hidden = ["current", "held"].includes(statusOf(memory));
@@ -51,24 +58,28 @@ function step({ at, action, by, quote, was, id, text }) {
   );
 }
 
+/** An edit that is held for review is a memory of its own, and the dialog moves on to it. */
 async function write(method, suffix, body) {
-  await request(method, path`memories/${shown.id}` + suffix, { body });
-  changed();
-  await load(shown.id);
+  const response = await request(method, path`memories/${shown.id}` + suffix, { body, query: owner });
+  refresh();
+  await load((await response.json()).id);
+  $("detail-state").textContent ||= t("saved");
 }
 
-$("edit").onsubmit = action(() => write("PATCH", "", { text: $("detail-text").value }));
-$("pin").onclick = action(() => write("PATCH", "", { pinned: !shown.pinned }));
+function typed() {
+  const text = $("detail-text").value;
+  return text === shown.text ? {} : { text };
+}
+
+$("detail-text").oninput = () => shown.status === "held" || ($("detail-state").textContent = "");
+$("edit").onsubmit = action(() => write("PATCH", "", typed()));
+$("pin").onclick = action(() => write("PATCH", "", { ...typed(), pinned: !shown.pinned }));
 $("restore").onclick = action(async () => {
   await write("POST", "/restore");
+  if (typed().text) await write("PATCH", "", typed());
   $("pin").focus();
 });
-$("forget").onclick = action(async () => {
-  if (!(await confirmed("forgetQuestion", "forget"))) return;
-  await request("DELETE", path`memories/${shown.id}`);
-  $("detail").close();
-  changed();
-});
+$("forget").onclick = action(() => offerToForget(shown, owner));
 // The list may have been drawn again meanwhile, without the button that opened the dialog.
 $("detail").onclose = () => {
   if (!document.activeElement.closest("main")) ($(`memory-${shown.id}`) ?? $("memory-list")).focus();

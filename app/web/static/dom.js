@@ -8,19 +8,32 @@ export const $ = (id) => document.getElementById(id);
 export function el(selector, properties, ...children) {
   const [name, ...classes] = selector.split(".");
   const element = Object.assign(document.createElement(name), properties);
-  element.classList.add(...classes);
+  if (classes.length) element.classList.add(...classes);
   element.append(...children.flat().filter(Boolean));
   return element;
 }
 
 export const tag = (text, tone = "plain") => el(`span.tag.${tone}`, {}, text);
 
-/** Replace a list's items. If that removes the focused control, its successor takes the focus. */
-export function fill(list, items, emptyWords) {
-  const focused = document.activeElement.id;
-  const had = list.contains(document.activeElement);
-  list.replaceChildren(...(items.length ? items : [el("li.empty", {}, t(emptyWords))]));
-  if (had) ($(focused) ?? list).focus();
+export const button = (selector, words, handler) => el(selector, { type: "button", onclick: action(handler) }, t(words));
+
+const drawnAs = new WeakMap();
+
+/**
+ * Replace an element's children, but leave those that would look the same, with their focus and
+ * whatever is open or typed in them. So a child needs an id if its handlers differ from its twin's.
+ */
+export function fill(parent, children) {
+  const focused = document.activeElement;
+  const hadFocus = parent.contains(focused);
+  children.forEach((child, place) => {
+    const old = parent.children[place];
+    drawnAs.set(child, child.outerHTML);
+    if (!old) parent.append(child);
+    else if (drawnAs.get(old) !== drawnAs.get(child)) old.replaceWith(child);
+  });
+  while (parent.children.length > children.length) parent.lastElementChild.remove();
+  if (hadFocus && !focused.isConnected) ($(focused.id) ?? parent).focus({ preventScroll: true });
 }
 
 /** Wrap a handler, so that its failure is shown, and a double click runs it once. */
@@ -28,7 +41,8 @@ export function action(handler) {
   let busy = false;
   return async (event) => {
     event?.preventDefault();
-    if (busy) return;
+    // By the second click of two, another card's button may have moved under the pointer.
+    if (busy || event?.detail > 1) return;
     busy = true;
     clearProblems();
     try {
@@ -43,7 +57,7 @@ export function action(handler) {
 export function report(error) {
   if (error.name === "AbortError") return; // a newer request took its place
   // An open dialog covers the page, so the message goes inside it.
-  const line = [...document.querySelectorAll("dialog[open] .error")].at(-1) ?? $("problem");
+  const line = [...document.querySelectorAll("dialog[open] [role=alert]")].at(-1) ?? $("problem");
   line.textContent = error.message;
 }
 
@@ -60,6 +74,3 @@ export function confirmed(question, verb, ...values) {
   dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
-
-/** Tell every panel to load again. */
-export const changed = () => dispatchEvent(new Event("changed"));

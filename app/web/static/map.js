@@ -2,24 +2,40 @@
 
 import { latest } from "./api.js";
 import { openMemory } from "./detail.js";
-import { $, action, el } from "./dom.js";
+import { $, action, el, fill, report } from "./dom.js";
+import { listName } from "./memories.js";
+import { follow } from "./shown.js";
 import { t } from "./words.js";
 
 const [ENTITIES, RELATIONS] = [40, 80];
 const [BOX, GAP, ROW] = [108, 92, 40];
-const read = latest("entities");
+const read = latest();
+let typing;
 
-export async function loadMap(onEntity) {
-  const { nodes, edges } = (await read({ limit: ENTITIES })).found;
+follow(load);
+
+async function load() {
+  if ($("map").hidden) return;
+  const q = $("find-name").value.trim();
+  const { found: { nodes, edges }, total } = await read("entities", { q, limit: ENTITIES });
+  const names = nodes.filter(({ name }) => name !== "user");
   const distinct = [...new Map(edges.map((e) => [JSON.stringify([e.subject, e.relation, e.object]), e])).values()];
   const places = arrange(distinct.slice(0, RELATIONS));
-  const loose = nodes.filter(({ name }) => !places.some((place) => place.name === name));
-  const chip = ({ name, count }) => el("button.tag.good.link", { onclick: () => onEntity(name) }, `${name} · ${count}`);
-  $("picture").replaceChildren(
-    places.length ? draw(places, onEntity) : el("p.empty", {}, t("noRelations")),
+  const loose = names.filter(({ name }) => !places.some((place) => place.name === name));
+  const chip = ({ name, count }) => el("button.tag.good.link", { onclick: () => listName(name) }, `${name} · ${count}`);
+  const cut = distinct.length > RELATIONS ? ` ${t("relationCount", RELATIONS, distinct.length)}` : "";
+  $("name-count").textContent = t("nameCount", names.length, total) + cut;
+  fill($("picture"), [
+    places.length > 0 && draw(places),
     el("div.tags", {}, loose.map(chip)),
-  );
+    !names.length && el("p.empty", {}, t(q ? "noMatch" : "noRelations")),
+  ].filter(Boolean));
 }
+
+$("find-name").oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => load().catch(report), 250);
+};
 
 /** Breadth first from the user. An entity that is reached again is repeated, which avoids crossings. */
 function arrange(edges) {
@@ -52,12 +68,12 @@ function arrange(edges) {
   return places;
 }
 
-function draw(places, onEntity) {
+function draw(places) {
   const width = Math.max(...places.map(({ x }) => x)) + BOX + 1;
   const height = Math.max(...places.map(({ y }) => y)) + ROW / 2;
   const shapes = places.flatMap(({ name, edge, parent, again, x, y }) => [
     ...(edge ? relation(edge, parent, x, y) : []),
-    link(again ? "again" : "entity", name, () => onEntity(name),
+    link(again ? "again" : "entity", name, () => listName(name),
       svg("rect", { x, y: y - 14, width: BOX, height: 28, rx: 14 }),
       svg("text", { x: x + BOX / 2, y }, short(name === "user" ? t("you") : name, 15)),
     ),
@@ -69,7 +85,7 @@ function relation(edge, parent, x, y) {
   const start = parent.x + BOX;
   const words = short(edge.relation.replaceAll("_", " "), 11);
   return [
-    svg("path", { d: `M${start} ${parent.y} h10 V${y} H${x}` }),
+    svg("path", { "data-memory": edge.memory, d: `M${start} ${parent.y} h10 V${y} H${x}` }),
     link("relation", `${edge.subject} ${edge.relation} ${edge.object}`, () => openMemory(edge.memory),
       svg("text", { x: start + 5 + GAP / 2, y: y - 10 }, parent.name === edge.subject ? `${words} ›` : `‹ ${words}`),
     ),

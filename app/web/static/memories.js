@@ -2,46 +2,65 @@
 
 import { latest, request } from "./api.js";
 import { labels, memoryLink } from "./detail.js";
-import { $, action, changed, el, fill, report, tag } from "./dom.js";
+import { $, action, button, el, fill, tag } from "./dom.js";
+import { PAGE, pager } from "./pager.js";
+import { explain } from "./sentences.js";
+import { follow, me, refresh } from "./shown.js";
 import { day, reasons, t, term } from "./words.js";
 
-const PAGE = 50;
-const read = latest("memories");
-let offset = 0;
+const read = latest();
+const pages = pager($("memories"), load);
+let memories;
 let lastTurn = {};
+let name = ""; // from the map
+let closest = false; // whether to list the nearest memories although none matches
 let typing;
 
-export function offerKinds(kinds) {
-  const options = (names) => names.map((name) => new Option(term(name), name, name === "fact", name === "fact"));
-  const filter = $("kind").value;
-  $("kind").replaceChildren(new Option(t("allKinds"), ""), ...options(kinds));
-  $("kind").value = filter;
-  $("add-kind").replaceChildren(...options(kinds.filter((kind) => kind !== "procedure")));
+follow(() => {
+  offerKinds($("kind"), ["", ...me.kinds], "");
+  offerKinds($("add-kind"), me.kinds.filter((kind) => kind !== "procedure"), "fact");
+  return load();
+});
+
+function offerKinds(select, kinds, usual) {
+  const chosen = select.value || usual;
+  fill(select, kinds.map((value) => el("option", { value }, value ? term(value) : t("allKinds"))));
+  select.value = chosen;
 }
 
-/** The list points out what this turn recalled and changed. */
+/** The list points out what the thread's last turn recalled and changed. */
 export function markTurn(turn) {
   lastTurn = turn;
+  if (memories?.length) fill($("memory-list"), memories.map(card));
 }
 
-export async function loadMemories() {
-  const filters = { q: $("query").value.trim(), kind: $("kind").value, status: $("status").value };
-  const { found, total } = await read({ ...filters, limit: PAGE, offset });
-  if (offset && !found.length) return turnTo(offset - PAGE);
-  const filtered = filters.q || filters.kind || filters.status !== "current";
-  fill($("memory-list"), found.map(card), filtered ? "noMatch" : "noMemories");
-  $("range").textContent = total ? t("range", offset + 1, offset + found.length, total) : "";
-  $("previous").hidden = $("next").hidden = total <= PAGE;
-  $("previous").disabled = offset === 0;
-  $("next").disabled = offset + PAGE >= total;
-}
-
-export function searchFor(words) {
+export function listName(chosen) {
   $("filters").reset();
-  $("kind").value = "";
-  $("query").value = words;
-  $("query").focus();
-  turnTo(0);
+  name = chosen;
+  pages.offset = 0;
+  $("memories-tab").click();
+  $("memory-list").focus();
+}
+
+async function load() {
+  const filters = { q: $("query").value.trim(), kind: $("kind").value, status: $("status").value, name };
+  const { found, total } = await read("memories", { ...filters, matching: !closest, limit: PAGE, offset: pages.offset });
+  memories = found;
+  $("name").hidden = !name;
+  $("name").textContent = t("aboutName", name);
+  fill($("memory-list"), found.length ? found.map(card) : [nothing(filters)]);
+  pages.show(found.length, total);
+}
+
+function nothing({ q, kind, status }) {
+  const showClosest = () => {
+    closest = true;
+    return load();
+  };
+  return el("li.empty", {},
+    el("p", {}, t(q || kind || name || status !== "current" ? "noMatch" : "noMemories")),
+    q && status === "current" && !closest && button("button.quiet", "showClosest", showClosest),
+  );
 }
 
 function card(memory) {
@@ -58,26 +77,25 @@ function card(memory) {
   );
 }
 
-function turnTo(start) {
-  offset = Math.max(0, start);
-  $("memory-list").scrollTop = 0;
-  return loadMemories().catch(report);
-}
-
 $("filters").onsubmit = (event) => event.preventDefault();
 $("filters").oninput = () => {
+  closest = false;
+  $("added").textContent = "";
   clearTimeout(typing);
-  typing = setTimeout(turnTo, 250, 0);
+  typing = setTimeout(pages.turnTo, 250, 0);
 };
-$("previous").onclick = () => turnTo(offset - PAGE);
-$("next").onclick = () => turnTo(offset + PAGE);
+$("name").onclick = () => {
+  name = "";
+  $("query").focus();
+  pages.turnTo(0);
+};
 
 $("add").onclick = action(() => $("adding").showModal());
 $("add-form").onsubmit = action(async () => {
   const body = { text: $("add-text").value, kind: $("add-kind").value, field: $("add-field").value.trim() || null };
   const memory = await (await request("POST", "memories", { body })).json();
-  markTurn({ remembered: [memory] });
-  $("add-form").reset();
+  $("added").textContent = memory.status === "held" ? `${t("waiting")} ${explain(memory.held_because)}` : "";
+  $("add-text").value = $("add-field").value = "";
   $("adding").close();
-  changed();
+  refresh();
 });

@@ -1,0 +1,93 @@
+// What waits for a person: held memories and failed writes. An operator sees the whole tenant's.
+
+import { latest, path, request } from "./api.js";
+import { openMemory } from "./detail.js";
+import { $, action, button, confirmed, el, fill, tag } from "./dom.js";
+import { PAGE, pager } from "./pager.js";
+import { explain } from "./sentences.js";
+import { follow, me, refresh, showUser } from "./shown.js";
+import { moment, t, term } from "./words.js";
+
+const read = latest();
+const pages = pager($("review"), load);
+
+follow(load);
+setInterval(() => me && !document.hidden && load().catch(() => {}), 15_000); // others add to it
+
+async function load() {
+  const type = $("queue-type").value;
+  const everyone = me.operator && $("queue-scope").value;
+  const { found } = await read("queue", { everyone, type, limit: PAGE, offset: pages.offset });
+  const { held, failed, items } = found;
+  $("queue-scope").hidden = !me.operator;
+  $("review-count").textContent = held + failed || "";
+  $("queue-counts").textContent = t("queueCounts", held, failed);
+  fill($("review-list"), items.length ? items.map(card) : [el("li.empty", {}, t("noReview"))]);
+  pages.show(items.length, type ? found[type] : held + failed);
+}
+
+function card(item) {
+  const { type, id, user, space, text, at } = item;
+  return el("li", { id: `queued-${id}` },
+    el("div.tags", {},
+      tag(term(type), "warn"),
+      space && tag(t("space", space)),
+      me.operator && user && el("button.link.who", { onclick: action(() => showUser(user)) }, user),
+      el("time.note", { dateTime: at }, moment(at)),
+    ),
+    el("p.text", {}, text), // in full: nobody should approve words that they cannot see
+    type === "held" ? held(item, { user, space }) : failed(item, { user }),
+  );
+}
+
+function held({ id, text, quote, held_because }, query) {
+  const decide = (verb) => () => settle(text, async () => {
+    await request("POST", path`memories/${id}/${verb}`, { query });
+    return term(verb === "approve" ? "approved" : "rejected");
+  });
+  return [
+    quote && el("blockquote", {}, quote),
+    el("p.note", {}, explain(held_because)),
+    el("div.row", {},
+      button("button.primary", "approve", decide("approve")),
+      button("button", "reject", decide("reject")),
+      button("button.quiet", "edit", () => openMemory(id, query)),
+    ),
+  ];
+}
+
+function failed({ id, text, error, attempts, failed: gaveUp }, query) {
+  const retry = async () => {
+    const { finished, changes } = await (await request("POST", path`failed/${id}/retry`, { query })).json();
+    if (!finished) return t("failedAgain");
+    const told = changes.map((one) => t("labelled", term(one.action), one.text || explain(one.why)));
+    return told.join(" · ") || t("nothingToRemember");
+  };
+  const discard = async () => {
+    await request("DELETE", path`failed/${id}`, { query });
+    return t("discarded");
+  };
+  return [
+    error && el("p.error", {}, explain(error)),
+    el("p.note", {}, t(gaveUp ? "gaveUp" : "willRetry", attempts)),
+    el("div.row", {},
+      button("button", "retry", () => settle(text, retry)),
+      button("button", "discard", async () => (await confirmed("discardQuestion", "discard")) && settle(text, discard)),
+    ),
+  ];
+}
+
+/** Deal with one item, and say what came of it, since its card may be gone. */
+async function settle(text, deal) {
+  $("queue-outcome").replaceChildren(t("working"));
+  try {
+    $("queue-outcome").replaceChildren(el("b", {}, await deal()), el("span.note", {}, text));
+  } catch (error) {
+    $("queue-outcome").replaceChildren();
+    throw error;
+  } finally {
+    await refresh();
+  }
+}
+
+$("queue-type").onchange = $("queue-scope").onchange = () => pages.turnTo(0);
