@@ -86,7 +86,9 @@ async def filled(site, route):
     new = await memory.add("Left Zanzibar", replaces=[old.id], entities=["Zanzibar"])
     held = await memory.add("Had asthma in Zanzibar", review=True)
     await talk(site)
-    chosen = {"restore": old, "approve": held, "reject": held}.get(route.split("/")[-1], new)
+    told = await memory.add("Saw dolphins off Zanzibar")
+    special = {"restore": old, "approve": held, "reject": held, "mentions": told}
+    chosen = special.get(route.split("/")[-1], new)
     ids = {
         "name": "acme",
         "thread_id": "t",
