@@ -65,6 +65,8 @@ class Extractor:
         try:
             reply = await self._ask(self.model, prompt)
         except (CutOff, Moderated) as error:  # about this message alone, so not an outage
+            if earlier and isinstance(error, Moderated):  # an earlier message may be the cause
+                return await self.propose(message, known)
             raise Unreadable(str(error)) from None
         if why := stopped_early(reply):
             raise Unreadable(f"The extractor's reply was {why}.")
