@@ -20,6 +20,7 @@ Action = Callable[[User], Awaitable[None]]
 
 _FEW = 8
 _DEADLINE = 900
+_RECOVERY = 80  # a turn may wait a minute for a lock that a silent connection holds
 
 
 async def _load(users: list[User], action: Action, during: Awaitable[None]) -> None:
@@ -63,13 +64,18 @@ async def _speeds(cluster: Cluster, users: list[User], tally: Tally, seconds: fl
 async def _silence(cluster: Cluster, tally: Tally) -> None:
     await cluster.fail_over()
     began = time.monotonic()
-    await asyncio.sleep(3)  # for the replies that were already on their way
+    await asyncio.sleep(3)  # so that turns have met the silence
+    caught = set(tally.running)
     tally.healthy.clear()
-    while len(tally.healthy) < len(REPLICAS) and time.monotonic() - began < 60:  # noqa: ASYNC110
+
+    def recovered() -> bool:
+        return len(tally.healthy) == len(REPLICAS) and not caught & tally.running
+
+    while not recovered() and time.monotonic() - began < _RECOVERY:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
-    print(f"Seconds from silence until both replicas answered: {time.monotonic() - began:.0f}")
-    for replica in REPLICAS:
-        tally.require("recovered", replica in tally.healthy, replica)
+    print(f"Seconds from silence to recovery: {time.monotonic() - began:.0f}")
+    case = f"{len(caught & tally.running)} turns hang, and {sorted(tally.healthy)} answer"
+    tally.require("recovered", recovered(), case)
     await cluster.kill("frozen")
 
 

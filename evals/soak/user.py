@@ -21,7 +21,7 @@ REQUIRED = {
     "fresh": "A turn that could recall is shown the last one's write on the other replica",
     "ordered": "A turn is shown every answered turn of its thread",
     "raced": "Of two turns at once, one gets 409 or is shown the other",
-    "recovered": "Within a minute of its connections going silent, a replica answers turns again",
+    "recovered": "After connections go silent, no turn hangs and each replica answers again",
 }
 _THREAD_TURNS = 10  # within the window, so that the model is shown the whole thread
 
@@ -33,6 +33,8 @@ class Tally:
     """How long each answered turn took."""
     healthy: set[str] = field(default_factory=set)
     """The replicas that have answered a turn with no warning."""
+    running: set[float] = field(default_factory=set)
+    """When each turn that is still waiting for its answer began."""
     checked: Counter[str] = field(default_factory=Counter)
     broken: dict[str, list[str]] = field(default_factory=dict)
 
@@ -121,11 +123,14 @@ class User:
 
     async def _post(self, replica: str, thread: str, fact: str) -> Any:
         began, url = time.perf_counter(), f"{self._cluster.url(replica)}/{thread}/messages"
+        self._tally.running.add(began)
         try:
             response = await self.http.post(url, json={"text": f"I ordered the parcel {fact}."})
         except httpx.TransportError:
             self._tally.statuses["no answer"] += 1
             return None
+        finally:
+            self._tally.running.discard(began)
         self._tally.statuses[str(response.status_code)] += 1
         if not response.is_success:
             return None
