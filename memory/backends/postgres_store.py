@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import psycopg
@@ -127,6 +127,11 @@ class _Held(BaseStore):
 class _Library(AsyncPostgresStore):
     def _ensure_task(self) -> None:
         """Only `abatch` is used, and it needs no task to serve a queue."""
+
+    def _cursor(self, *, pipeline: bool = False) -> Any:
+        """Postgres never counts an open pipeline as idle, so silence there would keep a lock."""
+        unlocked = cast(Connection, self.conn).info.transaction_status == TransactionStatus.IDLE
+        return super()._cursor(pipeline=pipeline and unlocked)
 
 
 async def _run(connection: Connection, ops: list[Op]) -> list[Result]:

@@ -81,6 +81,31 @@ async def test_a_write_that_meets_silence_fails_whole_and_frees_its_lock(wire, i
             assert await held.all("notes") == {}
 
 
+@pytest.mark.parametrize("kind", ["postgres"])
+async def test_postgres_frees_a_lock_whose_holder_went_silent_in_a_search(
+    backend, wire, monkeypatch
+):
+    async def fetch_then_silence(cursor):
+        monkeypatch.undo()
+        rows = await cursor.fetchall()
+        wire.silence()
+        async with asyncio.timeout(10), backend.store.exclusive(store.label):
+            freed.append(True)
+        await wire.set("up")
+        return rows
+
+    freed = []
+    async with open_backend(settings_for({"DATABASE_URL": wire.url})) as far:
+        store = UserStore(far.store, Scope("ana"))
+        monkeypatch.setattr(postgres_store, "LOCK_SECONDS", 1)
+        with pytest.raises(psycopg.Error):
+            async with store.locked() as held:
+                monkeypatch.undo()
+                monkeypatch.setattr(psycopg.AsyncCursor, "fetchall", fetch_then_silence)
+                await held.all("notes")
+    assert freed
+
+
 async def test_a_long_wait_for_a_lock_is_not_silence(backend, impatient):
     async def take():
         async with backend.store.exclusive("ana"):
