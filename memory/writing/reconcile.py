@@ -70,7 +70,7 @@ class Draft:
         """The terms of what was forgotten, which no pending message may bring back."""
         self._by_field = _Lookup(_field_key)
         self._by_successor = _Lookup(lambda memory: memory.replaced_by)
-        self._by_message = _Lookup(lambda memory: memory.message)
+        self._by_message = _Lookup(lambda memory: (memory.message, memory.source == "user"))
         self._new_texts: dict[str, list[str]] = {}
 
     def __iter__(self) -> Iterator[Memory]:
@@ -228,7 +228,8 @@ class Draft:
             if said_in(memory, new) and not _undone(memory):
                 return memory
         if new.message:
-            siblings = self._look_up(self._by_message, new.message)
+            # What a tool saved if this is the extractor's, and the other way round.
+            siblings = self._look_up(self._by_message, (new.message, new.source != "user"))
             same += [m for m in siblings if m.thread == new.thread and saved_both_ways(m, new)]
         if (named := self.find(confirms)) and named.id not in new.replaces:
             same.append(named)
