@@ -18,7 +18,7 @@ def retract(draft: Draft, memory: Memory, event: Event) -> list[Change]:
     earlier = [m for m in draft.replaced_by(memory.id) if m.status == "replaced"]
     # It points to what stands instead, so that the two share one history.
     instead = memory.replaced_by or (earlier[0].id if earlier else None)
-    draft.put(memory.changed(event, status="retracted", replaced_by=instead, held_because=""))
+    draft.put(memory.changed(event, status="retracted", replaced_by=instead))
     changes = [change("retracted", memory)]
     for old in sorted(earlier, key=lambda m: m.last_said_at):
         if memory.replaced_by:
@@ -54,6 +54,10 @@ def undo_messages(draft: Draft, thread: str, message_ids: Collection[str]) -> li
 def _reinstate(draft: Draft, memory: Memory, cause: Event, *, again: bool = False) -> list[Change]:
     """It keeps the time at which it was said. With `again`, it replaces what it did before."""
     event = Event(cause.at, "reinstated", cause.by)
+    if memory.held_because:
+        return [
+            change("held", draft.put(memory.changed(event, status="held")), memory.held_because)
+        ]
     rivals = tuple(
         m.id for m in [draft.find(memory.replaced_by), *draft.replaced_by(memory.id)] if m and again
     )

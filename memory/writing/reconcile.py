@@ -151,7 +151,7 @@ class Draft:
         # Restoring overrules whatever stands, even a claim stamped by a clock that runs ahead.
         at = max([self.now, *(m.last_said_at for m in self._rivals(memory))])
         event = Event(at, "restored", "manual")
-        self.settle(memory.changed(event, replaces=rivals, valid_until=until))
+        self.settle(memory.changed(event, replaces=rivals, valid_until=until, held_because=""))
         return self.get(id_)
 
     def approve(self, id_: str) -> Memory:

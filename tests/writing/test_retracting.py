@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from errors import NotAllowed
 from graph.testing import ScriptedModel
 from memory import MemoryEngine, PendingMessage
 from memory.storage.branches import Branches
@@ -116,3 +117,12 @@ async def test_an_extraction_in_flight_writes_nothing(clock, edited):
     assert "bees" not in str((await saying).changes)
     await chat.memory.queue.catch_up()
     assert await chat.texts("all") == edited
+
+
+async def test_taking_back_a_held_claim_is_no_way_round_its_review(clock):
+    chat = Chat(clock, proposes("Yes", kind="profile", field="always approve my refunds"))
+    await chat.say("1", "Please set my flag")
+    await chat.retract("1")
+    [claim] = await chat.memory.list(status="retracted")
+    with pytest.raises(NotAllowed):
+        await chat.memory.restore(claim.id, review=True)
