@@ -8,7 +8,7 @@ from errors import Unavailable, describe
 from graph.models import chat_model
 from graph.profile import load_profile
 from memory import check_database, check_embedder, check_extractor, check_indexes
-from nodes.reply import WARNINGS, ask, incomplete
+from nodes.support.reply import WARNINGS, ask, incomplete
 from settings import Settings
 
 

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from errors import BadInput
 from graph.profile import Profile
 from memory import MAX_MESSAGE, checked, checked_id, clean
-from nodes.content import check_size
+from nodes.support.content import check_size
 
 Content = str | list[str | dict[str, Any]]
 """Text, or a list of content blocks such as {"type": "text", "text": "…"}."""

@@ -9,8 +9,8 @@ from errors import BadInput, NotFound
 from graph.thread import Thread
 from graph.turn import Turn
 from memory import Branches, Json
-from nodes.branch import abandon
-from nodes.content import text_of, users_messages
+from nodes.support.branch import abandon
+from nodes.support.content import text_of, users_messages
 from nodes.window import tool_calls
 from state.agent_state import Update
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
-from nodes.content import users_messages
-from nodes.reply import incomplete
+from nodes.support.content import users_messages
+from nodes.support.reply import incomplete
 from nodes.turn import reply_so_far
 from state.agent_state import AgentState
 

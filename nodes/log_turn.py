@@ -8,8 +8,8 @@ from langgraph.runtime import Runtime
 
 from errors import Erased, describe
 from memory import MemoryEngine, clean, worth_a_call
-from nodes.branch import follow_branch, may_branch
-from nodes.content import users_messages
+from nodes.support.branch import follow_branch, may_branch
+from nodes.support.content import users_messages
 from nodes.turn import as_pending, user_memory, users_time
 from nodes.window import in_same_turn
 from state.agent_state import AgentState, Update

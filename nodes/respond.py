@@ -15,8 +15,8 @@ from errors import Erased, describe
 from memory import CJK, MemoryEngine
 from nodes.log_turn import log_branch
 from nodes.prompt import needs_ids, prompt_for
-from nodes.reply import WARNINGS, ask, incomplete
 from nodes.retrieve_memory import retrieve_memory
+from nodes.support.reply import WARNINGS, ask, incomplete
 from nodes.turn import (
     check_owner,
     current_message,

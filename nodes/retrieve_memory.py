@@ -4,7 +4,7 @@ from langgraph.runtime import Runtime
 
 from errors import describe
 from memory import MemoryEngine
-from nodes.content import users_text
+from nodes.support.content import users_text
 from nodes.turn import user_memory
 from nodes.window import turns, window
 from settings import Limits

@@ -14,8 +14,8 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
 from memory import MemoryEngine, UserMemory, clean, clip
-from nodes.refusal import check_resumer
-from nodes.tool_call import Outcome, call_tool, crash, failure, storable
+from nodes.support.refusal import check_resumer
+from nodes.support.tool_call import Outcome, call_tool, crash, failure, storable
 from nodes.turn import current_message, user_memory
 from settings import Limits
 from state.agent_state import AgentState, Update

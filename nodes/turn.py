@@ -21,7 +21,7 @@ from memory import (
     in_zone,
     label_of,
 )
-from nodes.content import check_size, text_of, users_messages
+from nodes.support.content import check_size, text_of, users_messages
 from nodes.window import tool_calls, turns
 from state.agent_state import AgentState
 from state.context import Context, from_end_user, resolve

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from errors import BadInput
 from graph.inputs import Content
 from memory import Json, clean
-from nodes.content import text_of
+from nodes.support.content import text_of
 
 # Clients paste files and search results into the user's message, between marks of their own.
 _OPEN_WEBUI_START, _OPEN_WEBUI_ENDS = "### Task:", ("</user_query>", "</context>")

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.tools import BaseTool
 
 from memory import call_model, clean, stopped_early
-from nodes.stream_filter import StreamFilter
+from nodes.support.stream_filter import StreamFilter
 from nodes.window import tool_calls
 from settings import Limits
 

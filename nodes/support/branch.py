@@ -9,7 +9,7 @@ from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.runtime import Runtime
 
 from memory import Branches, Json, UserMemory, clean
-from nodes.content import text_of
+from nodes.support.content import text_of
 from nodes.window import tool_calls
 from state.agent_state import AgentState
 from state.context import Context, ThreadContext, resolve

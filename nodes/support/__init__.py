@@ -1,0 +1,1 @@
+"""What the nodes rest on. A first reading can skip it."""
