@@ -1,13 +1,12 @@
 """Small pieces that tests build their scripts from."""
 
 import os
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memory import MemoryEngine, local_time
 from memory.recall.search import Searcher
+from tests.processes import run_script
 
 ROOT = Path(__file__).parent.parent
 
@@ -58,13 +57,6 @@ async def texts(agent, user="ana", **filters):
 
 
 def recollect(folder, *arguments, stdin="", **settings):
-    """Run the real command, in a folder of its own."""
-    return subprocess.run(
-        [sys.executable, ROOT / "main.py", *map(str, arguments)],
-        cwd=folder,
-        env={**os.environ, "EMBEDDINGS": "none", **settings},
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=120,
-    )
+    """Run the real command, in a process and a folder of its own."""
+    env = {**os.environ, "EMBEDDINGS": "none", **settings}
+    return run_script(ROOT / "main.py", *arguments, cwd=folder, env=env, stdin=stdin)

@@ -1,6 +1,7 @@
 """The real command, in real processes."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -82,6 +83,20 @@ def test_bad_input_gets_one_line(tmp_path, arguments, settings, cause):
         )
     [line] = done.stderr.splitlines()
     assert done.returncode and cause in line and "s3cr3t" not in line and not done.stdout
+
+
+def test_a_new_interpreter_reads_and_writes_utf8_whatever_its_pipes_are_set_to(tmp_path):
+    """The other tests fork from a process that has done the imports."""
+    done = subprocess.run(
+        [sys.executable, ROOT / "main.py"],
+        cwd=tmp_path,
+        env={**os.environ, "EMBEDDINGS": "none", "PYTHONIOENCODING": "cp1252"},
+        input="我养了一只猫\n/memories\n",
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    assert "我养了一只猫" in done.stdout
 
 
 def test_help_imports_nothing_heavy():

@@ -1,7 +1,6 @@
 """A real process is killed at each step after the first token, and nothing is lost or doubled."""
 
 import asyncio
-import multiprocessing
 import os
 import signal
 from itertools import count
@@ -13,6 +12,7 @@ from graph.testing import ScriptedModel
 from memory.storage.user_store import LockedUserStore
 from settings import Settings
 from tests.databases import fresh
+from tests.processes import forking
 from tests.scripts import proposes, texts
 
 
@@ -57,8 +57,6 @@ def doomed_turn(database, user, fatal_step):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 async def test_what_was_said_is_stored_once(kind, tmp_path):
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["graph.agent", __name__])
     with fresh(kind, tmp_path) as urls:
         database = {"embeddings": "none", **{name.lower(): url for name, url in urls.items()}}
         # The second extraction words it differently, so a replay would show as a second memory.
@@ -67,7 +65,7 @@ async def test_what_was_said_is_stored_once(kind, tmp_path):
             for fatal_step in count():
                 for cure in ("turn", "tidy"):
                     user = f"{cure}-{fatal_step}"
-                    child = processes.Process(target=doomed_turn, args=(database, user, fatal_step))
+                    child = forking.Process(target=doomed_turn, args=(database, user, fatal_step))
                     child.start()
                     await asyncio.to_thread(child.join, 100)
                     if cure == "turn":
