@@ -33,8 +33,9 @@ studio: ## Serve the graph to LangGraph Studio
 demo: ## Play the shop example
 	$(RUN) python -m examples.shop.demo
 
+# A worker takes seconds to start, so ARGS, such as one file, runs without any.
 test: ## Run the tests; those that need a server skip without it
-	$(DEV) pytest $(ARGS)
+	$(DEV) pytest $(or $(ARGS),-n logical)
 
 lint: ## Check style, types and the direction of imports
 	$(DEV) ruff check

@@ -1,5 +1,6 @@
 """No test reads the developer's settings, or can reach a real provider."""
 
+import gc
 import os
 from contextlib import AsyncExitStack
 
@@ -14,6 +15,13 @@ for _name in [*Settings.model_fields, "model_name", "openai_api_base"]:
     os.environ.pop(_name.upper(), None)
 os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
 Settings.model_config["env_file"] = None
+
+# The libraries leave many objects on import, which the garbage collector need not keep visiting.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from graph.agent import open_agent
 from memory.backends.registry import open_backend
 from tests.backends.inside import SQL_SERVERS, TABLES, settings_for
 from tests.databases import KINDS, fresh, sql
+from tests.processes import forking
 
 
 @pytest.fixture(params=KINDS)
@@ -58,11 +59,8 @@ async def agent(settings):
 @pytest.fixture
 def processes():
     """Children fork from one process that has done the slow imports."""
-    context = multiprocessing.get_context("forkserver")
-    ours = ["tests.backends.children", "memory.backends.postgres", "memory.backends.sqlite"]
-    context.set_forkserver_preload([*ours, "pytest", "langgraph.store.mysql", "redis.asyncio"])
     earlier = set(multiprocessing.active_children())
-    yield context
+    yield forking
     for child in set(multiprocessing.active_children()) - earlier:
         child.kill()
         child.join()
