@@ -58,10 +58,7 @@ class Store(AsyncPostgresStore):
     async def json_texts(self, namespace: tuple[str, ...]) -> dict[str, str]:
         async def read() -> dict[str, str]:
             async with self.conn.connection() as connection:
-                cursor = connection.cursor(row_factory=tuple_row)
-                query = "SELECT key, value::text FROM store WHERE prefix = %s"
-                await cursor.execute(query, [".".join(namespace)])
-                return dict(await cursor.fetchall())
+                return await _Held(connection, {}).json_texts(namespace)
 
         return await retrying(read)
 
@@ -122,6 +119,12 @@ class _Held(BaseStore):
         elif all(place in self._ahead for place in places):
             return [self._ahead[place] for place in places]
         return await _run(self._connection, batch)
+
+    async def json_texts(self, namespace: tuple[str, ...]) -> dict[str, str]:
+        cursor = self._connection.cursor(row_factory=tuple_row)
+        query = "SELECT key, value::text FROM store WHERE prefix = %s"
+        await cursor.execute(query, [".".join(namespace)])
+        return dict(await cursor.fetchall())
 
 
 class _Library(AsyncPostgresStore):

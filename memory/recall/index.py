@@ -33,6 +33,7 @@ _COLUMNS: dict[str, tuple[type, Callable[[Memory], object]]] = {
     "said": (float, lambda m: m.said_at.timestamp()),
     "stored": (float, lambda m: m.stored_at.timestamp()),
     "day": (int, lambda m: m.valid_from.toordinal() if m.valid_from else 0),
+    "message": (int, lambda m: crc32(m.message.encode())),
     "tiebreak": (int, lambda m: crc32(m.id.encode())),
 }
 _DERIVED = {"thread": int, "speaker": int, "length": int, "checksum": int, "norm": float}
@@ -112,6 +113,11 @@ class Index:
         self.settle()
         alike = self.at(self["checksum"] == checksums([normalise(text)])[0])
         return [memory for memory in alike if fold(memory.text) == fold(text)]
+
+    def of_message(self, message: str) -> list[Memory]:
+        self.settle()
+        alike = self.at(self["message"] == crc32(message.encode()))
+        return [memory for memory in alike if memory.message == message]
 
     def standing(self, now: datetime) -> list[Memory]:
         return self.at(self.visible(now) & self["standing"])

@@ -75,6 +75,8 @@ def memory_line(memory: Mapping[str, Any], *, with_id: bool = False) -> str:
 
 def one_line(text: str) -> str:
     """Text that holds no line break and no tag. Doing it twice changes nothing more."""
+    if text.isprintable() and "<" not in text:  # most are, and this is far quicker
+        return text
     return _TAG_START.sub("&lt;", _LINE_BREAK.sub(r"\\n", text))
 
 

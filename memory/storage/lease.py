@@ -64,7 +64,8 @@ async def thread_lease(store: UserStore, thread_id: str) -> AsyncIterator[None]:
 
     async def rewrite(row: Json | None) -> None:
         try:
-            async with store.locked(epoch) as held:  # the epoch keeps an erased user erased
+            # The epoch keeps an erased user erased.
+            async with store.locked(epoch, reading=[("leases", key)]) as held:
                 lease = await held.one("leases", key)
                 if lease and lease["holder"] == holder:
                     await held.write({("leases", key): row and lease | row})
@@ -81,7 +82,7 @@ async def thread_lease(store: UserStore, thread_id: str) -> AsyncIterator[None]:
                 await rewrite(fresh())
         await rewrite(None)
 
-    async with store.locked() as held:
+    async with store.locked(reading=[("leases", key)]) as held:
         lease = await held.one("leases", key)
         if lease and lease["until"] > time.time():
             raise Busy("This thread is in the middle of a turn. Try again when it has ended.")

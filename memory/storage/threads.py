@@ -86,7 +86,7 @@ class Threads:
         """
         entry = {"role": "user", "id": message.message, "text": message.text, "channel": channel}
         secrets = [*find_secrets(message.text), *answered_secrets(message.asked, message.text)]
-        async with self._store.locked() as held:
+        async with self._store.locked(reading=[("threads", key_of(message.thread))]) as held:
             held.remember_timezone(timezone or held.current.timezone)
             message = msgspec.structs.replace(
                 message, at=in_zone(message.at, held.current.timezone)
@@ -119,7 +119,7 @@ class Threads:
 
         Only with `checkpoints`, as for `log_message`, can a reply begin a thread.
         """
-        async with self._store.locked() as held:
+        async with self._store.locked(reading=[("threads", key_of(thread_id))]) as held:
             writes, thread = await _appended(held, thread_id, {"role": "assistant", **reply}, at)
             if checkpoints:
                 thread["checkpoints"] = sorted({*thread["checkpoints"], checkpoints})
@@ -158,8 +158,7 @@ class Threads:
     async def drop_if_removed(self, thread_id: str, epoch: str) -> None:
         """A turn's checkpoint is saved last of all, so it can land after its thread has gone."""
         with suppress(Exception):  # if the database is away, `tidy` sweeps after each erasure
-            erased = not await self._store.in_epoch(epoch)
-            if erased or not await self._store.one("threads", key_of(thread_id)):
+            if not await self._store.in_epoch(epoch, having=[("threads", key_of(thread_id))]):
                 await self._backend.saver.adelete_thread(self.checkpoint_id(thread_id))
                 await self._backend.scrub()
 

@@ -20,8 +20,10 @@ MEMORIES, PASSAGES = "memories", "passages"
 """The sections that are searched. Each has an index, and a log of changes in the head."""
 
 Json = dict[str, Any]
-Writes = dict[tuple[str, str], Json | None]
-"""(section, key) to its new value, or to None to delete it."""
+Place = tuple[str, str]
+"""A row's section and key."""
+Writes = dict[Place, Json | None]
+"""Each row's new value, or None to delete it."""
 
 _HEADS = (ROOT, "heads")
 _ERASED = (ROOT, "erased")
@@ -131,33 +133,50 @@ class UserStore:
     async def head(self) -> Head | None:
         return (await self.heads(self.label))[0]
 
-    async def in_epoch(self, epoch: str) -> bool:
-        head = await self.head()
-        return head is not None and head.epoch == epoch
+    async def in_epoch(self, epoch: str, having: Sequence[Place] = ()) -> bool:
+        """Whether the user is still in that epoch, and still has those rows."""
+        ops = [GetOp(_HEADS, self.label, False), *self._gets(having)]
+        head, *rows = cast(list[Item | None], await self.base.abatch(ops))
+        return head is not None and _head(head).epoch == epoch and all(r and r.value for r in rows)
+
+    def _gets(self, places: Iterable[Place]) -> list[GetOp]:
+        return [GetOp(self._namespace(section), key, False) for section, key in places]
+
+    async def rows(self, places: Sequence[Place]) -> list[Json]:
+        """In one round trip. A row that is missing is empty."""
+        items = await self.base.abatch(self._gets(places)) if places else []
+        return [item.value if item else {} for item in cast(list[Item | None], items)]
 
     async def get(self, section: str, keys: Iterable[str]) -> dict[str, Json]:
-        ops = [GetOp(self._namespace(section), key, False) for key in set(keys)]
-        items = cast(list[Item | None], await self.base.abatch(ops)) if ops else []
-        return {item.key: item.value for item in items if item and item.value}
+        places = [(section, key) for key in set(keys)]
+        rows = await self.rows(places)
+        return {key: row for (_, key), row in zip(places, rows, strict=True) if row}
 
     async def one(self, section: str, key: str) -> Json | None:
         return (await self.get(section, [key])).get(key)
 
     async def all(self, section: str) -> dict[str, Json]:
-        items = await _everything(self.base, self._namespace(section))
-        return {item.key: item.value for item in items if item.value}
+        rows = (await self.memories(section)).items()
+        return {k: msgspec.json.decode(row) if isinstance(row, str) else row for k, row in rows}
 
     async def memories(self, section: str = MEMORIES) -> Mapping[str, Json | str]:
         """Left as JSON text where the store offers that, which halves a cold search."""
         if not isinstance(self.base, _TextStore):
-            return await self.all(section)
+            items = await _everything(self.base, self._namespace(section))
+            return {item.key: item.value for item in items if item.value}
         texts = await self.base.json_texts(self._namespace(section))
         return {key: text for key, text in texts.items() if text != "{}"}
 
     @asynccontextmanager
-    async def locked(self, epoch: str | None = None) -> AsyncIterator["LockedUserStore"]:
-        """Take the user's lock. Never hold it across a model call."""
-        async with locked(self.base, self.label, [GetOp(_HEADS, self.label, False)]) as base:
+    async def locked(
+        self, epoch: str | None = None, *, reading: Sequence[Place] = ()
+    ) -> AsyncIterator["LockedUserStore"]:
+        """Take the user's lock. Never hold it across a model call.
+
+        Name the rows that you will be `reading`, and a store may fetch them with the lock.
+        """
+        ahead = [GetOp(_HEADS, self.label, False), *self._gets(reading)]
+        async with locked(self.base, self.label, ahead) as base:
             held = LockedUserStore(base, self.scope)
             await held.begin(epoch or self.epoch)
             yield held

@@ -11,7 +11,7 @@ from ..recall.lines import memory_line, shown
 from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.pending import PendingMessage
-from ..storage.threads import place_of, transcript_section
+from ..storage.threads import place_of
 from ..storage.user_store import UserStore, key_of
 from .forgetting import queued_before
 
@@ -87,11 +87,10 @@ async def earlier_turns(store: UserStore, message: PendingMessage) -> list[str]:
     A private message is left out. So is every reply in its thread, since any may repeat it.
     Format 1 did not record which messages were private, so all of its entries are left out.
     """
-    thread = await store.one("threads", key_of(message.thread)) or {}
     numbers = range(max(message.order - _TURNS, 1), message.order)
-    keys = [place_of(message.thread, number)[1] for number in numbers]
-    rows = await store.get(transcript_section(message.thread), keys)
-    entries = [rows[key] for key in keys if key in rows]
+    places = [place_of(message.thread, number) for number in numbers]
+    thread, *rows = await store.rows([("threads", key_of(message.thread)), *places])
+    entries = [row for row in rows if row]
     public = [entry for entry in entries if entry.get("private") is False]
     if thread.get("private") or len(public) < len(entries):
         public = [entry for entry in public if entry["role"] == "user"]

@@ -32,7 +32,7 @@ async def drafting(
     `settles` names a pending message, which leaves the queue in the same write. If another
     process has settled it meanwhile, the draft is discarded.
     """
-    async with store.locked() as held:
+    async with store.locked(reading=[("pending", settles)] if settles else []) as held:
         index = await searcher.cache.index(held, held.current)
         draft = Draft(index, searcher.clock(), held)
         if settles and (row := await held.one("pending", settles)):

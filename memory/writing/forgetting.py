@@ -15,7 +15,7 @@ from ..language.forgetting import parts, telling
 from ..language.sentences import sentences
 from ..record import FORMAT, Memory, Moment
 from ..storage.pending import PendingMessage
-from ..storage.user_store import UserStore, Writes, key_of
+from ..storage.user_store import LockedUserStore, UserStore, Writes, key_of
 
 _SECTION = "forgotten"
 _KEPT = timedelta(days=1)  # longer than any import that was running
@@ -54,6 +54,8 @@ class Tombstone(msgspec.Struct, frozen=True):
 
 
 async def tombstones(store: UserStore) -> list[Tombstone]:
+    if isinstance(store, LockedUserStore) and not store.current.forgets:
+        return []
     return [msgspec.convert(row, Tombstone) for row in (await store.all(_SECTION)).values()]
 
 

@@ -70,7 +70,7 @@ class Draft:
         """The terms of what was forgotten, which no pending message may bring back."""
         self._by_field = _Lookup(_field_key)
         self._by_successor = _Lookup(lambda memory: memory.replaced_by)
-        self._by_message = _Lookup(lambda memory: (memory.message, memory.source == "user"))
+        self._new_of_message: dict[str, list[str]] = {}
         self._new_texts: dict[str, list[str]] = {}
 
     def __iter__(self) -> Iterator[Memory]:
@@ -87,7 +87,8 @@ class Draft:
     def put(self, memory: Memory) -> Memory:
         self.changes[memory.id] = memory
         self._new_texts.setdefault(same_text(memory.text), []).append(memory.id)
-        for lookup in (self._by_field, self._by_successor, self._by_message):
+        self._new_of_message.setdefault(memory.message, []).append(memory.id)
+        for lookup in (self._by_field, self._by_successor):
             lookup.note(memory)
         return memory
 
@@ -229,7 +230,10 @@ class Draft:
                 return memory
         if new.message:
             # What a tool saved if this is the extractor's, and the other way round.
-            siblings = self._look_up(self._by_message, (new.message, new.source != "user"))
+            ids = [m.id for m in self._index.of_message(new.message)]
+            ids += self._new_of_message.get(new.message, [])
+            kin = filter(None, map(self.find, ids))
+            siblings = [m for m in kin if (m.source == "user") != (new.source == "user")]
             same += [m for m in siblings if m.thread == new.thread and saved_both_ways(m, new)]
         if (named := self.find(confirms)) and named.id not in new.replaces:
             same.append(named)
