@@ -37,6 +37,5 @@ def traverse(index: Index, query: Query) -> dict[str, int]:
 
 
 def _holding(index: Index, key: str, query: Query) -> list[Memory]:
-    statuses = ("current", "replaced") if query.past else ("current",)
-    memories = (index.memories[id] for id in index.links.get(key))
-    return [m for m in memories if m.status in statuses and not m.expired(query.now)]
+    visible = index.visible(query.now, past=query.past, over=query.past_tense)
+    return [index.memories[id_] for id_ in index.links.get(key) if visible[index.rows[id_]]]
