@@ -66,6 +66,7 @@ class MemoryEngine:
                 yield self
             finally:
                 await self.flush()
+                await self.writer.backlog.close()
 
     async def flush(self) -> None:
         """Wait for the writes that are going on in the background."""
@@ -134,9 +135,7 @@ class MemoryEngine:
         """Remove every user, space and playbook of this tenant."""
         if not self.tenant_id:
             raise BadInput("Name the tenant to erase.")
-        await erasure.erase(
-            self.searcher, self.backend, await every_store(self.store, self.tenant_id)
-        )
+        await erasure.erase_tenant(self.searcher, self.backend, self.tenant_id)
 
     async def review_queue(
         self, memory: UserMemory | None, *, type_: str = "", limit: int = 50, offset: int = 0

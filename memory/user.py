@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import date
 
+import msgspec
+
 from .backends.backend import Backend
 from .errors import BadInput, NotAllowed
 from .language.exchanges import History, exchanges
@@ -192,6 +194,7 @@ class UserMemory:
         message = origin.message or PendingMessage(
             text="", thread="", message="", at=checks.clock()
         )
+        message = await self._in_order(message)
         memory = checks.to_memory(proposal, Evidence(message), origin.source, review=review)
         memory = memory.changed(metadata=checked_metadata(metadata), space=self.store.scope.space)
         if not origin.message:  # with no message behind it, each call is a new statement
@@ -205,8 +208,9 @@ class UserMemory:
         origin = self.origin
         if not (origin.remember and origin.message):
             raise BadInput("Memory is switched off for this turn.")
+        message = await self._in_order(origin.message)
         changes = await self._writer.apply(
-            self.store, origin.message, proposals, shown, source=origin.source
+            self.store, message, proposals, shown, source=origin.source
         )
         origin.changes.extend(change for change in changes if change["action"] != "refused")
         return changes
@@ -254,6 +258,10 @@ class UserMemory:
     def check_field_name(self, field: str | None) -> None:
         """Refuse an end user's field name that claims a privilege: it would reach the prompt."""
         self._writer.checks.check_field_name(field or "")
+
+    async def _in_order(self, message: PendingMessage) -> PendingMessage:
+        """What is said now comes after all that is stored, even if this clock is behind."""
+        return msgspec.structs.replace(message, at=await self.store.in_order(message.at))
 
     async def _view(self) -> Draft:
         """A draft that is never committed."""

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from ..backends.backend import Backend
 from ..errors import Unavailable, describe
 from ..recall.search import Searcher
-from ..storage.threads import thread_rows
 from ..storage.user_store import Json, UserStore, erasures, every_store, note_erasure
 
 _LONGEST_TURN = timedelta(hours=1)
@@ -22,6 +21,13 @@ async def erase(searcher: Searcher, backend: Backend, stores: list[UserStore]) -
                 f"The erasure did not finish, and must be run again. {describe(error)}"
             ) from error
     await _sweep(searcher, backend, [store.label for store in stores], checkpoints)
+
+
+async def erase_tenant(searcher: Searcher, backend: Backend, tenant: str) -> None:
+    damage: list[str] = []
+    await erase(searcher, backend, await every_store(backend.store, tenant, damage.append))
+    if damage:
+        raise Unavailable(f"One user may be left: mend their row, and erase again. {damage[0]}")
 
 
 async def _remove_rows(store: UserStore, now: datetime) -> list[str]:
@@ -65,7 +71,10 @@ async def _finish(
 
 
 async def _checkpoint_ids(store: UserStore) -> set[str]:
-    return {id_ for thread in await thread_rows(store) for id_ in thread["checkpoints"]}
+    threads = await store.all("threads")
+    stored = await store.memories("threads")  # with the malformed rows
+    spoilt = {f"{store.label}-{key}" for key in stored if key not in threads}
+    return spoilt | {id_ for thread in threads.values() for id_ in thread["checkpoints"]}
 
 
 async def _sweep(searcher: Searcher, backend: Backend, labels: list[str], ids: list[str]) -> None:

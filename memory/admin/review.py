@@ -63,7 +63,7 @@ async def _waiting(store: UserStore, head: Head) -> list[_Item]:
         held = [_Item(m.last_said_at, "held", m.id) for m in memories if m.status == "held"]
         scan = _scans[head.epoch, head.seq] = _Scan(held, bool(rows))
     queued = [msgspec.convert(row, PendingMessage) for row in rows.values()]
-    return [*scan.held, *(_Item(m.at, "failed", m.id) for m in queued if m.attempts)]
+    return [*scan.held, *(_Item(m.at, "failed", m.id) for m in queued if m.attempts or m.outages)]
 
 
 async def _shown(item: _Item, store: UserStore) -> Json | None:

@@ -1,5 +1,6 @@
 """`tidy`, the daily job. Each step is a short locked write, so it is safe beside live chats."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -8,6 +9,7 @@ from ..errors import Erased, Unavailable, describe
 from ..options import MemoryLimits
 from ..recall.search import Searcher
 from ..record import Event, Memory
+from ..storage.sole_run import sole_run
 from ..storage.threads import thread_rows
 from ..storage.usage import with_last_use
 from ..storage.user_store import UserStore, every_store
@@ -37,33 +39,45 @@ class Report:
 
 
 async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Report:
-    searcher = writer.searcher
-    report = Report(warnings=[] if dry_run else await finish_erasures(searcher, backend))
-    for store in await every_store(backend.store):
-        try:
-            await _finish_writes(WriteQueue(writer, store), report, dry_run)
-            await _age(searcher, store, report, dry_run)
-            await _prune(backend, store, searcher.clock(), report, dry_run)
-            lacking = await unembedded(searcher, store)
-            report.embedded += len(lacking) if dry_run else await embed(searcher, store, lacking)
-            if not dry_run:
-                await embed_passages(searcher, store)
-                await searcher.external.level(store)
-                await sweep_tombstones(store, searcher.clock())
-        except Erased:
-            continue
-        except Unavailable as error:
-            report.warnings.append(describe(error))
+    """A second run waits for the first. Erasures do not, since a full disk refuses the lease."""
+    report = Report(warnings=[] if dry_run else await finish_erasures(writer.searcher, backend))
+    async with nullcontext() if dry_run else sole_run(backend.store, "tidy"):
+        for store in await every_store(backend.store, on_damage=report.warnings.append):
+            store.on_damage = report.warnings.append
+            try:
+                await _tidy_one(writer, backend, store, report, dry_run)
+            except Erased:
+                continue
+            except Unavailable as error:
+                report.warnings.append(describe(error))
+            except (KeyError, TypeError, ValueError) as error:  # a row of some other shape
+                report.warnings.append(f"Skipped the rest of {store.label}. {describe(error)}")
     report.warnings = list(dict.fromkeys(report.warnings))
     return report
 
 
+async def _tidy_one(
+    writer: Writer, backend: Backend, store: UserStore, report: Report, dry_run: bool
+) -> None:
+    searcher = writer.searcher
+    await _finish_writes(WriteQueue(writer, store), report, dry_run)
+    await _age(searcher, store, report, dry_run)
+    await _prune(backend, store, searcher.clock(), report, dry_run)
+    lacking = await unembedded(searcher, store)
+    report.embedded += len(lacking) if dry_run else await embed(searcher, store, lacking)
+    if not dry_run:
+        await embed_passages(searcher, store)
+        await searcher.external.level(store)
+        await sweep_tombstones(store, searcher.clock())
+
+
 async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> None:
     pending = await queue.pending()
+    due = [message for message in pending if not message.failed]
     if dry_run:
-        report.finished_writes += sum(not message.failed for message in pending)
-    elif pending:
-        outcome = await queue.catch_up()
+        report.finished_writes += len(due)
+    elif due:
+        outcome = await queue.finish(due, patient=True)
         report.finished_writes += outcome.finished
         report.warnings += outcome.warnings
         pending = await queue.pending()

@@ -1,13 +1,13 @@
 """A user's message, as it waits in the queue of pending writes."""
 
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
 from ..language.text import clean
 from ..record import FORMAT, Moment
-from .user_store import Json, key_of
+from .scope import key_of
 
 _ASKED = 600  # characters from the end of the assistant's message
 
@@ -22,6 +22,8 @@ class PendingMessage(msgspec.Struct, frozen=True, kw_only=True):
     """The assistant's previous message, which a bare "Lisbon." needs to make sense."""
     order: int = 0
     attempts: int = 0
+    outages: int = 0
+    """How often an outage has held it up, which spends no attempt."""
     error: str = ""
     failed: bool = False
     """It is out of attempts, and waits for `memories retry`."""
@@ -38,6 +40,6 @@ class PendingMessage(msgspec.Struct, frozen=True, kw_only=True):
     def id(self) -> str:
         return key_of(self.thread, self.message)
 
-    def to_json(self) -> Json:
-        plain: Json = msgspec.json.decode(msgspec.json.encode(self))
+    def to_json(self) -> dict[str, Any]:
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return plain

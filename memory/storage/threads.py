@@ -17,6 +17,7 @@ from ..language.terms import terms
 from ..language.text import checked_id, clean, clip
 from ..record import FORMAT
 from ..system import in_zone
+from .claims import claimed
 from .lease import ask_to_stop, in_order, leased_elsewhere, live_lease, thread_lease
 from .passages import remove_passages_of, withholding
 from .pending import PendingMessage
@@ -88,9 +89,8 @@ class Threads:
         secrets = [*find_secrets(message.text), *answered_secrets(message.asked, message.text)]
         async with self._store.locked(reading=[("threads", key_of(message.thread))]) as held:
             held.remember_timezone(timezone or held.current.timezone)
-            message = msgspec.structs.replace(
-                message, at=in_zone(message.at, held.current.timezone)
-            )
+            at = held.stamp(message.at) if queue else message.at
+            message = msgspec.structs.replace(message, at=in_zone(at, held.current.timezone))
             writes, thread = await _appended(
                 held, message.thread, {**entry, "private": private}, message.at
             )
@@ -101,7 +101,7 @@ class Threads:
             thread["forgets"] = held.current.forgets
             if queue and _last_place(thread) in writes:
                 queued = msgspec.structs.replace(message, order=thread["messages"])
-                writes["pending", message.id] = queued.to_json()
+                writes["pending", message.id] = claimed(queued.to_json())
             await held.write(writes)
             return held.current.epoch
 

@@ -1,18 +1,21 @@
 """One user's rows in the LangGraph store. No other file spells a namespace."""
 
+import logging
 import secrets
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from datetime import datetime, timedelta
 from typing import Any, Protocol, cast, runtime_checkable
 
 import msgspec
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
 
 from ..backends.locks import locked
-from ..errors import BadInput, Erased
-from ..record import FORMAT, READABLE_FORMATS
+from ..errors import BadInput, Erased, Unavailable
+from ..record import FORMAT, READABLE_FORMATS, Moment
 from .scope import Scope
 from .scope import key_of as key_of
+from .shapes import fault_in
 
 ROOT = "recollect"
 
@@ -29,6 +32,12 @@ _HEADS = (ROOT, "heads")
 _ERASED = (ROOT, "erased")
 _EVERYTHING = 2**31 - 1  # stores return ten rows by default, and page unreliably
 _LOGGED_CHANGES = 64
+_MOST_SKEW = timedelta(minutes=5)  # a clock that was further ahead is wrong, and is not followed
+
+log = logging.getLogger("recollect.memory")
+
+OnDamage = Callable[[str], object]
+"""Is told of each malformed row that a listing skips."""
 
 
 @runtime_checkable
@@ -55,6 +64,12 @@ class Head(msgspec.Struct, frozen=True):
     """The ids of the pending messages, whose passages wait until they have been checked."""
     forgets: int = 0
     """How many writes have forgotten something."""
+    latest: Moment | None = None
+    """The time given to the last message queued, or change made, by any replica."""
+    due: dict[str, Moment] = {}
+    """When each pending message that still has attempts was said."""
+    queue: str = "empty"
+    """Or "waiting", by which the database can pick out the heads that have a queue."""
     format: int = FORMAT
 
     def of(self, section: str) -> "Head":
@@ -68,8 +83,14 @@ class Head(msgspec.Struct, frozen=True):
         passages = [key for section, key in writes if section == PASSAGES]
         queued = dict.fromkeys(self.queued, True)
         queued |= {key: bool(row) for (section, key), row in writes.items() if section == "pending"}
+        due = {key: at for key, at in self.due.items() if ("pending", key) not in writes}
+        for (section, key), row in writes.items():
+            if section == "pending" and row and not (row.get("failed") or fault_in(section, row)):
+                due[key] = msgspec.convert(row["at"], datetime)
         return msgspec.structs.replace(
             self,
+            due=due,
+            queue="waiting" if any(queued.values()) else "empty",
             format=FORMAT,  # so that a replica of an earlier release stops, and loses nothing
             seq=self.seq + len(memories),
             changes=(*self.changes, *memories)[-_LOGGED_CHANGES:],
@@ -77,6 +98,12 @@ class Head(msgspec.Struct, frozen=True):
             passage_changes=(*self.passage_changes, *passages)[-_LOGGED_CHANGES:],
             queued=tuple(key for key, waits in queued.items() if waits),
         )
+
+    def in_order(self, now: datetime) -> datetime:
+        """`now`, or just after `latest` if that came from a clock that is ahead of this one."""
+        if self.latest and now < self.latest < now + _MOST_SKEW:
+            return (self.latest + timedelta(microseconds=1)).astimezone(now.tzinfo)
+        return now
 
     def changed_since(self, seq: int) -> Sequence[str] | None:
         """None when the log does not reach back that far."""
@@ -103,6 +130,7 @@ class UserStore:
         """If set, writes are refused once the user has been erased."""
         self.spaces = spaces
         """The spaces that this user may read."""
+        self.on_damage: OnDamage = log.warning
 
     @property
     def team(self) -> "UserStore":
@@ -133,6 +161,10 @@ class UserStore:
     async def head(self) -> Head | None:
         return (await self.heads(self.label))[0]
 
+    async def in_order(self, now: datetime) -> datetime:
+        head = await self.head()
+        return head.in_order(now) if head else now
+
     async def in_epoch(self, epoch: str, having: Sequence[Place] = ()) -> bool:
         """Whether the user is still in that epoch, and still has those rows."""
         ops = [GetOp(_HEADS, self.label, False), *self._gets(having)]
@@ -145,7 +177,12 @@ class UserStore:
     async def rows(self, places: Sequence[Place]) -> list[Json]:
         """In one round trip. A row that is missing is empty."""
         items = await self.base.abatch(self._gets(places)) if places else []
-        return [item.value if item else {} for item in cast(list[Item | None], items)]
+        rows = [item.value if item else {} for item in cast(list[Item | None], items)]
+        # To take a thread's malformed row for missing would be to write over its transcript.
+        return [
+            row if row and self._is_sound(place, row, strict=place[0] == "threads") else {}
+            for place, row in zip(places, rows, strict=True)
+        ]
 
     async def get(self, section: str, keys: Iterable[str]) -> dict[str, Json]:
         places = [(section, key) for key in set(keys)]
@@ -156,8 +193,18 @@ class UserStore:
         return (await self.get(section, [key])).get(key)
 
     async def all(self, section: str) -> dict[str, Json]:
-        rows = (await self.memories(section)).items()
-        return {k: msgspec.json.decode(row) if isinstance(row, str) else row for k, row in rows}
+        stored = (await self.memories(section)).items()
+        rows = {k: msgspec.json.decode(row) if isinstance(row, str) else row for k, row in stored}
+        return {key: row for key, row in rows.items() if self._is_sound((section, key), row)}
+
+    def _is_sound(self, place: Place, row: Json, *, strict: bool = False) -> bool:
+        section, key = place
+        if fault := fault_in(section, row):
+            told = _malformed(self._namespace(section), key, fault)
+            if strict:
+                raise Unavailable(told)
+            self.on_damage(f"{told} It was skipped.")
+        return not fault
 
     async def memories(self, section: str = MEMORIES) -> Mapping[str, Json | str]:
         """Left as JSON text where the store offers that, which halves a cold search."""
@@ -199,6 +246,15 @@ class LockedUserStore(UserStore):
         """It is saved with the next write."""
         self.current = msgspec.structs.replace(self.current, timezone=timezone)
 
+    def stamp(self, now: datetime) -> datetime:
+        """The time for something new, which is never before an earlier thing's.
+
+        It is saved with the next write.
+        """
+        now = self.current.in_order(now)
+        self.current = msgspec.structs.replace(self.current, latest=now)
+        return now
+
     def count_forget(self) -> None:
         """It is saved with the next write."""
         self.current = msgspec.structs.replace(self.current, forgets=self.current.forgets + 1)
@@ -230,15 +286,22 @@ class LockedUserStore(UserStore):
             await self.base.abatch([PutOp(_HEADS, self.label, None)])
 
 
-async def every_store(base: BaseStore, tenant: str | None = None) -> list[UserStore]:
+async def every_store(
+    base: BaseStore, tenant: str | None = None, on_damage: OnDamage = log.warning
+) -> list[UserStore]:
     """Of one tenant, or of all. Each is in its present epoch, and playbooks come first."""
-    heads = [_head(item) for item in await _everything(base, _HEADS)]
+    heads = _sound_heads(await _everything(base, _HEADS), on_damage)
     heads.sort(key=lambda head: (head.tenant, head.user or "", head.space))
     return [
         UserStore(base, Scope(head.user, head.tenant, head.space), head.epoch)
         for head in heads
         if tenant in {None, head.tenant}
     ]
+
+
+async def heads_with_a_queue(base: BaseStore) -> list[Head]:
+    search = SearchOp(_HEADS, {"queue": "waiting"}, limit=_EVERYTHING, refresh_ttl=False)
+    return _sound_heads(cast(list[Item], (await base.abatch([search]))[0]), log.warning)
 
 
 async def users(base: BaseStore, tenant: str | None = None) -> list[str]:
@@ -262,6 +325,24 @@ async def _everything(store: BaseStore, namespace: tuple[str, ...]) -> list[Item
 
 
 def _head(item: Item) -> Head:
-    if item.value.get("format") not in READABLE_FORMATS:
+    format_ = item.value.get("format")
+    if isinstance(format_, int) and format_ > max(READABLE_FORMATS):
         raise BadInput("This database was written by a later version of Recollect. Upgrade.")
-    return msgspec.convert(item.value, Head)
+    try:
+        return msgspec.convert({**item.value, "format": format_}, Head)
+    except msgspec.ValidationError as error:
+        raise Unavailable(_malformed(_HEADS, item.key, str(error))) from None
+
+
+def _sound_heads(items: list[Item], on_damage: OnDamage) -> list[Head]:
+    heads = []
+    for item in items:
+        try:
+            heads.append(_head(item))
+        except Unavailable as error:
+            on_damage(f"{error} It was skipped.")
+    return heads
+
+
+def _malformed(namespace: tuple[str, ...], key: str, fault: str) -> str:
+    return f"The stored row {key} in {'.'.join(namespace)} is malformed: {fault}."

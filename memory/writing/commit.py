@@ -34,7 +34,7 @@ async def drafting(
     """
     async with store.locked(reading=[("pending", settles)] if settles else []) as held:
         index = await searcher.cache.index(held, held.current)
-        draft = Draft(index, searcher.clock(), held)
+        draft = Draft(index, held.stamp(searcher.clock()), held)
         if settles and (row := await held.one("pending", settles)):
             draft.queued = msgspec.convert(row, PendingMessage)
         yield draft

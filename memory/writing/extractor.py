@@ -75,6 +75,14 @@ class Extractor:
         except ValueError as error:
             raise Unreadable(f"The extractor's reply could not be read: {error}.") from None
 
+    async def is_up(self) -> bool:
+        try:
+            if self.model:
+                await call_unseen(self.model, [HumanMessage("Say OK.")], self.seconds)
+        except Unavailable:
+            return False
+        return True
+
     async def _ask(self, model: BaseChatModel, prompt: list[BaseMessage]) -> AIMessage:
         options = self._options
         while True:

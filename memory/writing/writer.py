@@ -10,6 +10,7 @@ from ..recall.search import Searcher
 from ..storage.pending import PendingMessage
 from ..storage.user_store import UserStore
 from .background import Background
+from .backlog import Backlog
 from .briefing import earlier_turns, known_memories
 from .checks import Checks
 from .commit import drafting
@@ -35,8 +36,7 @@ class Writer:
         )
         self.checks = Checks(kinds, searcher.limits, searcher.clock)
         self.background = Background()
-        self.in_flight: set[str] = set()
-        """Messages whose turn is running here, which another turn need not finish for them."""
+        self.backlog = Backlog()
 
     async def propose(
         self, store: UserStore, message: PendingMessage
