@@ -103,6 +103,9 @@ def _length_bound(model: BaseChatModel | None) -> dict[str, Any]:
     extra_body = getattr(model, "extra_body", None) or {}
     if not names or getattr(model, names[0]) or any(name.startswith("max_") for name in extra_body):
         return {}
+    if getattr(model, "openai_api_base", None) and not getattr(model, "use_responses_api", False):
+        # The client would rename it to max_completion_tokens, which Ollama, for one, ignores.
+        return {"extra_body": {**extra_body, "max_tokens": _REPLY_TOKENS}}
     return {names[0]: _REPLY_TOKENS}
 
 
