@@ -1,0 +1,1 @@
+"""The graph on Aegra, an open-source server for LangGraph's API. aegra.json points here."""
