@@ -32,6 +32,7 @@ function show(view) {
   for (const panel of document.querySelectorAll(".panel")) {
     if (view !== "chat") panel.hidden = panel.id !== view;
   }
+  if (view === "chat") $("messages").scrollTop = $("messages").scrollHeight; // hiding it lost its place
   markTab();
   clearProblems();
   refresh();

@@ -1,5 +1,5 @@
 // The server's sentences in Chinese. Each is known by a fragment, which a test finds in the source.
-// {0} stands for the first number after the fragment.
+// {0} stands for the first number after it. A third item must be in the sentence too.
 
 import { inChinese } from "./words.js";
 
@@ -52,6 +52,7 @@ const SENTENCES = [
   ["A line was left out", "有一行未导入。"],
   ["The file holds spaces or several users", "文件包含多个用户或共享空间，请用命令行导入。"],
   ["holds no rows", "文件里没有内容。"],
+  ["Line ", "第 {0} 行有问题。", "Nothing was imported"],
   ["Nothing was imported", "文件的格式有误，没有导入任何内容。"],
 ];
 

@@ -4,7 +4,7 @@ import { latest, path, request } from "./api.js";
 import { current, dropConversation, isReplying } from "./conversation.js";
 import { $, action, clearProblems, confirmed, el, fill } from "./dom.js";
 import { follow, me, showThread, thread, user } from "./shown.js";
-import { moment, t } from "./words.js";
+import { day, t } from "./words.js";
 
 const read = latest();
 let threads = [];
@@ -18,7 +18,7 @@ addEventListener("conversation", ({ detail }) => detail === "growing" || draw())
 function draw() {
   const saved = threads.some(({ id }) => id === thread);
   const option = (value, words) => el("option", { value }, words);
-  const options = threads.map(({ id, title, updated_at }) => option(id, `${title} · ${moment(updated_at)}`));
+  const options = threads.map(({ id, title, updated_at }) => option(id, `${day(updated_at)} · ${title}`));
   fill($("threads"), saved ? options : [option(thread, t("newConversation")), ...options]);
   $("threads").value = thread;
   $("delete-thread").disabled = !saved || isReplying(current());

@@ -67,7 +67,7 @@ const WORDS = {
   noMatch: ["Nothing matches.", "没有符合条件的内容。"],
   showClosest: ["Show the closest anyway", "仍显示最接近的记忆"],
   aboutName: ["About {0} ✕", "关于 {0} ✕"],
-  replacedOrEnded: ["Replaced or ended", "已替换或已结束"],
+  past: ["Past", "已成过去"],
   justSaved: ["Just saved", "刚记下"],
   justRecalled: ["Just recalled", "刚想起"],
   saidTimes: ["Said {0} times", "说过 {0} 次"],

@@ -57,7 +57,7 @@ async def test_send_and_delete_act_on_the_thread_in_view(serve):
     site = await serve(replies=["Noted.", slow, "Noted."])
     await site.agent.chat("Old", user_id="local", thread_id="old")
     page = await site.open("?thread=new")
-    await site.shows("#threads [value=old]", re.compile(r"Old · \w+ \d+, 20\d\d"))
+    await site.shows("#threads [value=old]", re.compile(r"\w+ \d+, 20\d\d · Old"))
     await site.send("First")
     await site.shows("#live", "Slow")
     await page.fill("#message", "A draft")
