@@ -71,6 +71,7 @@ class MemoryEngine:
     async def flush(self) -> None:
         """Wait for the writes that are going on in the background."""
         await self.writer.background.flush()
+        await self.searcher.cache.flush()
 
     def tenant(self, name: str | None) -> Self:
         """The same engine, whose users, spaces and playbooks are those of one tenant."""

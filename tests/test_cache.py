@@ -4,6 +4,7 @@ from contextlib import aclosing
 
 import pytest
 from langgraph.store.memory import InMemoryStore
+from zstandard import decompress
 
 from errors import Unavailable
 from memory.backends.hot_cache import open_hot_cache
@@ -69,7 +70,7 @@ async def test_a_shared_cache_spares_the_load_and_changes_no_result(tmp_path):
         store, hot = CountingStore(), open_hot_cache(urls["STORE_URL"])
 
         def held():
-            return b"".join(redis.get(key) for key in redis.keys("recollect:cache:*"))
+            return b"".join(decompress(redis.get(key)) for key in redis.keys("recollect:cache:*"))
 
         async with aclosing((writer := process(store, hot=hot))._searcher):
             bees = await writer.add("I keep bees")

@@ -1,9 +1,9 @@
 """LangGraph's `store` table, with the user's lock and one statement for a batch's gets or puts."""
 
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 import psycopg
@@ -15,6 +15,8 @@ from psycopg.rows import tuple_row
 from ..errors import Unavailable
 from .locks import LOCK_SECONDS
 from .postgres_pool import SILENT_SECONDS, Connection, Pool, retrying
+
+T = TypeVar("T")
 
 _Rows = dict[tuple[str, str], Item | None]
 
@@ -56,11 +58,17 @@ class Store(AsyncPostgresStore):
         return await retrying(run)
 
     async def json_texts(self, namespace: tuple[str, ...]) -> dict[str, str]:
-        async def read() -> dict[str, str]:
-            async with self.conn.connection() as connection:
-                return await _Held(connection, {}).json_texts(namespace)
+        return await self._unlocked(lambda store: store.json_texts(namespace))
 
-        return await retrying(read)
+    async def versions(self, namespace: tuple[str, ...]) -> dict[str, str]:
+        return await self._unlocked(lambda store: store.versions(namespace))
+
+    async def _unlocked(self, read: Callable[["_Held"], Awaitable[T]]) -> T:
+        async def run() -> T:
+            async with self.conn.connection() as connection:
+                return await read(_Held(connection, {}))
+
+        return await retrying(run)
 
     @asynccontextmanager
     async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
@@ -125,6 +133,14 @@ class _Held(BaseStore):
         query = "SELECT key, value::text FROM store WHERE prefix = %s"
         await cursor.execute(query, [".".join(namespace)])
         return dict(await cursor.fetchall())
+
+    async def versions(self, namespace: tuple[str, ...]) -> dict[str, str]:
+        """`xmin` is the transaction that last wrote a row, even one typed into psql."""
+        cursor = self._connection.cursor(row_factory=tuple_row)
+        query = "SELECT json_object_agg(key, xmin::text)::text FROM store WHERE prefix = %s"
+        await cursor.execute(query, [".".join(namespace)])
+        [(text,)] = await cursor.fetchall()
+        return msgspec.json.decode(text or "{}", type=dict[str, str])
 
 
 class _Library(AsyncPostgresStore):

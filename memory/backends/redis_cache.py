@@ -1,16 +1,12 @@
-"""CACHE_URL=redis://… shares loaded memories between replicas, so that a cold search is cheaper."""
+"""CACHE_URL=redis://… shares packed indexes between replicas, so that a cold search is cheaper."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-import msgspec
-
 from ..errors import BadInput, Unavailable, describe, needs_extra
 from ..record import FORMAT
-from .hot_cache import Snapshot
 
 with needs_extra("redis"):
     from redis.asyncio import Redis
@@ -20,7 +16,6 @@ with needs_extra("redis"):
 log = logging.getLogger("recollect.cache")
 
 _KEY = f"recollect:cache:{FORMAT}:"
-_DECODER = msgspec.msgpack.Decoder(Snapshot)
 _SECONDS, _REST = 2, 15
 
 
@@ -39,19 +34,11 @@ class RedisCache:
             raise BadInput("Bad setting CACHE_URL: it should be redis://HOST:PORT/DB.") from None
         self._resting_until = 0.0
 
-    async def load(self, label: str) -> Snapshot | None:
-        async def read() -> Snapshot | None:
-            packed = await self._redis.get(_KEY + label)
-            try:
-                return await asyncio.to_thread(_DECODER.decode, packed) if packed else None
-            except msgspec.DecodeError:
-                return None
+    async def load(self, label: str) -> bytes | None:
+        packed: bytes | None = await self._try(lambda: self._redis.get(_KEY + label))
+        return packed
 
-        snapshot: Snapshot | None = await self._try(read)
-        return snapshot
-
-    async def save(self, label: str, snapshot: Snapshot, seconds: float) -> None:
-        packed = await asyncio.to_thread(msgspec.msgpack.encode, snapshot)
+    async def save(self, label: str, packed: bytes, seconds: float) -> None:
         await self._try(lambda: self._redis.set(_KEY + label, packed, px=int(seconds * 1000) + 1))
 
     async def drop(self, label: str) -> None:

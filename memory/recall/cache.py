@@ -1,21 +1,19 @@
 """Each user's two search indexes, kept in the process, bounded in bytes and fresh at every turn."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cachetools import TTLCache
 
-from ..backends.hot_cache import HotCache, Snapshot
+from ..backends.hot_cache import HotCache
 from ..errors import Unavailable
 from ..options import MemoryLimits
 from ..record import Entry, readable
 from ..storage.user_store import MEMORIES, PASSAGES, Head, LockedUserStore, UserStore
 from .index import Index
-
-log = logging.getLogger("recollect.cache")
+from .loading import Loader
 
 _Key = tuple[str, str]
 """A user's label, and a section."""
@@ -33,7 +31,8 @@ class IndexCache:
     def __init__(
         self, limits: MemoryLimits, embedder: str, *, hold_vectors: bool, hot: HotCache | None
     ) -> None:
-        self._embedder, self._hold_vectors, self._hot = embedder, hold_vectors, hot
+        self._hot = hot
+        self._loader = Loader(embedder, limits.cache_seconds, hold_vectors=hold_vectors, hot=hot)
         self._empty = Index([], embedder)
         self._cached: TTLCache[_Key, _Cached] = TTLCache(
             limits.cache_mb * 2**20, limits.cache_seconds, getsizeof=lambda c: c.index.nbytes
@@ -55,14 +54,8 @@ class IndexCache:
             if cached.seq == seq:  # or else another task moved it on meanwhile: look again
                 self._advance(key, cached, head, ids, readable(rows))
                 return cached.index
-        if section == MEMORIES:
-            snapshot = await self._shared(store, head) or await self._stored(store, head)
-        else:  # passages are in no shared cache
-            snapshot = await _loaded(store, head, section)
-        # Playbooks and passages are in no outside index.
-        hold = self._hold_vectors or store.is_shared or section == PASSAGES
-        index = await asyncio.to_thread(Index, snapshot.entries, self._embedder, hold_vectors=hold)
-        self._keep(key, _Cached(index, head.epoch, head.seq, snapshot.loaded))
+        index, loaded = await self._loader.load(store, head, section)
+        self._keep(key, _Cached(index, head.epoch, head.seq, loaded))
         return index
 
     def wrote(
@@ -80,12 +73,11 @@ class IndexCache:
             self._advance(key, cached, head, ids, entries)
 
     async def unshare(self, label: str) -> None:
-        """After a forget: a stale snapshot is never believed, but it still holds the text."""
-        try:
-            if self._hot:
-                await self._hot.drop(label)
-        except Unavailable as error:
-            log.warning("%s Its copy expires within CACHE_SECONDS.", error)
+        await self._loader.unshare(label)
+
+    async def flush(self) -> None:
+        """Wait for the packed indexes that are being saved."""
+        await asyncio.gather(*self._loader.saving)
 
     async def erase(self, label: str) -> None:
         """Drop every cached copy of a user's memories and passages, or raise Unavailable."""
@@ -107,24 +99,6 @@ class IndexCache:
         if self._hot:
             await self._hot.close()
 
-    async def _shared(self, store: UserStore, head: Head) -> Snapshot | None:
-        snapshot = await self._hot.load(store.label) if self._hot else None
-        if not snapshot or snapshot.epoch != head.epoch:
-            return None
-        if (ids := head.changed_since(snapshot.seq)) is None:
-            return None
-        changed, rows = set(ids), await store.get("memories", ids)
-        kept = [entry for entry in snapshot.entries if entry.memory.id not in changed]
-        return snapshot._replace(entries=[*kept, *readable(rows)])
-
-    async def _stored(self, store: UserStore, head: Head) -> Snapshot:
-        snapshot = await _loaded(store, head, MEMORIES)
-        if self._hot:
-            await self._hot.save(store.label, snapshot, self._cached.ttl)
-            if await store.head() != head:  # a forget or an erasure may have overtaken the save
-                await self.unshare(store.label)
-        return snapshot
-
     def _usable(self, key: _Key, head: Head) -> _Cached | None:
         # Edits made straight to the store do not move the head, so an index also has an age.
         cached = self._cached.get(key)
@@ -134,12 +108,7 @@ class IndexCache:
     def _advance(
         self, key: _Key, cached: _Cached, head: Head, ids: Iterable[str], entries: Iterable[Entry]
     ) -> None:
-        kept = {entry.memory.id: entry for entry in entries}
-        for id_ in dict.fromkeys(ids):
-            if id_ in kept:
-                cached.index.put(kept[id_])
-            elif id_ in cached.index.memories:
-                cached.index.drop(id_)
+        cached.index.update(ids, entries)
         cached.seq = head.seq
         self._keep(key, cached)
 
@@ -147,9 +116,3 @@ class IndexCache:
         self._cached.pop(key, None)
         if cached.index.nbytes <= self._cached.maxsize:
             self._cached[key] = cached
-
-
-async def _loaded(store: UserStore, head: Head, section: str) -> Snapshot:
-    loaded, rows = time.time(), await store.memories(section)
-    entries = await asyncio.to_thread(list[Entry], readable(rows))
-    return Snapshot(head.epoch, head.seq, loaded, entries)

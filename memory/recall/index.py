@@ -1,7 +1,7 @@
 """One user's memories, laid out in arrays so that a search never loops over them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from datetime import date, datetime
 from sys import getsizeof
 from typing import Any
@@ -49,7 +49,7 @@ class Index:
         self, entries: Iterable[Entry], embedder: str, *, hold_vectors: bool = True
     ) -> None:
         self.embedder, self._hold_vectors = embedder, hold_vectors
-        self.memories: dict[str, Memory] = {}
+        self.memories: MutableMapping[str, Memory] = {}
         self.unembedded: set[str] = set()
         self.links, self.postings, self.cue_postings = Links(), Postings(), Postings()
         self.ids: list[str] = []
@@ -93,6 +93,15 @@ class Index:
         self.links.add([entry.memory])
         if len(self._pending) >= _BATCH:
             self.settle()
+
+    def update(self, ids: Iterable[str], entries: Iterable[Entry]) -> None:
+        """Of the `ids` that changed, those that have no entry are gone."""
+        kept = {entry.memory.id: entry for entry in entries}
+        for id in dict.fromkeys(ids):
+            if id in kept:
+                self.put(kept[id])
+            else:
+                self.drop(id)
 
     def drop(self, id: str) -> None:
         if (memory := self.memories.pop(id, None)) is None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import chain, count
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,8 +64,13 @@ def checksums(texts: list[str]) -> Rows:
 def _key(term: str) -> int:
     """39 bits: the code points of one or two Chinese characters, or else a hash."""
     if term.isascii() or not RUN.match(term):
-        return hash(term) % _HASHED + _HASHED
+        return _hashed(term)
     return ord(term) if len(term) == 1 else ord(term[0]) << 18 | ord(term[1])
+
+
+def _hashed(term: str) -> int:
+    """The same in every process, as `hash` is not, so that an index can be stored."""
+    return _HASHED | len(term) % 64 << 32 | crc32(term.encode(errors="surrogatepass"))
 
 
 def _spaced(texts: list[str]) -> tuple[Rows, Rows]:
@@ -72,12 +78,12 @@ def _spaced(texts: list[str]) -> tuple[Rows, Rows]:
     split = [text.split() for text in texts]
     numbers: dict[str, int] = defaultdict(count().__next__)
     word = np.fromiter(map(numbers.__getitem__, chain.from_iterable(split)), np.int64)
-    keys = np.fromiter(map(hash, stems("\n".join(["", *numbers, ""]))), np.int64)
-    breaks = np.flatnonzero(keys == hash("\n"))  # a word's stems lie between two of these
+    keys = np.fromiter(map(_hashed, stems("\n".join(["", *numbers, ""]))), np.int64)
+    breaks = np.flatnonzero(keys == _hashed("\n"))  # a word's stems lie between two of these
     sizes = np.diff(breaks)[word] - 1
     at = np.arange(sizes.sum()) + (breaks[word + 1] - sizes.cumsum()).repeat(sizes)
     owners = np.arange(len(texts)).repeat([len(words) for words in split])
-    return keys[at] % _HASHED + _HASHED, owners.repeat(sizes)
+    return keys[at], owners.repeat(sizes)
 
 
 def _unspaced(texts: list[str]) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows]]:

@@ -2,8 +2,9 @@
 
 import logging
 import secrets
+from base64 import b64encode
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Any, Protocol, cast, runtime_checkable
 
@@ -21,6 +22,9 @@ ROOT = "recollect"
 
 MEMORIES, PASSAGES = "memories", "passages"
 """The sections that are searched. Each has an index, and a log of changes in the head."""
+
+PACKED_FROM = 200
+"""Until a section has had this many changes, its index is quick to build and is not stored."""
 
 Json = dict[str, Any]
 Place = tuple[str, str]
@@ -43,6 +47,7 @@ OnDamage = Callable[[str], object]
 @runtime_checkable
 class _TextStore(Protocol):
     async def json_texts(self, namespace: tuple[str, ...]) -> dict[str, str]: ...
+    async def versions(self, namespace: tuple[str, ...]) -> dict[str, str]: ...
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -214,6 +219,22 @@ class UserStore:
         texts = await self.base.json_texts(self._namespace(section))
         return {key: text for key, text in texts.items() if text != "{}"}
 
+    @property
+    def has_versions(self) -> bool:
+        return isinstance(self.base, _TextStore)
+
+    async def versions(self, section: str) -> dict[str, str]:
+        """For each key, a value that changes whenever anyone writes its row."""
+        return await cast(_TextStore, self.base).versions(self._namespace(section))
+
+    async def packed(self, section: str) -> bytes | None:
+        """The section's packed index. Only a store that `has_versions` is given one."""
+        place, key = _packed(section)
+        with suppress(KeyError, msgspec.DecodeError):
+            text = cast(str, (await self.memories(place))[key])
+            return msgspec.json.decode(text, type=dict[str, bytes])["bytes"]
+        return None
+
     @asynccontextmanager
     async def locked(
         self, epoch: str | None = None, *, reading: Sequence[Place] = ()
@@ -259,6 +280,9 @@ class LockedUserStore(UserStore):
         """It is saved with the next write."""
         self.current = msgspec.structs.replace(self.current, forgets=self.current.forgets + 1)
 
+    async def keep_packed(self, section: str, data: bytes | None) -> None:
+        await self.write({_packed(section): {"bytes": b64encode(data).decode()} if data else None})
+
     async def write(self, writes: Writes) -> None:
         """All or nothing, even without transactions.
 
@@ -266,6 +290,9 @@ class LockedUserStore(UserStore):
         first emptied, in the same statement as the rest of the change, and deleted afterwards.
         """
         head = self.current.after(writes)
+        for section in {s for (s, _), row in writes.items() if not row} & {MEMORIES, PASSAGES}:
+            if head.of(section).seq >= PACKED_FROM:  # the packed index has what is being deleted
+                writes = {**writes, _packed(section): None}
         puts = [PutOp(self._namespace(s), key, value or {}) for (s, key), value in writes.items()]
         deletes = [op._replace(value=None) for op in puts if not op.value]
         if puts and head != self._stored:
@@ -322,6 +349,10 @@ async def note_erasure(store: BaseStore, label: str, note: Mapping[str, Any] | N
 async def _everything(store: BaseStore, namespace: tuple[str, ...]) -> list[Item]:
     found = await store.abatch([SearchOp(namespace, limit=_EVERYTHING, refresh_ttl=False)])
     return cast(list[Item], found[0])
+
+
+def _packed(section: str) -> Place:
+    return f"packed/{section}", "index"
 
 
 def _head(item: Item) -> Head:
