@@ -34,8 +34,11 @@ def environment(**given):
     return {**kept, **quiet, "LANGSMITH_TRACING": "false", "EMBEDDINGS": "none", **given}
 
 
+_SIGNER = Tokens(settings_with())
+
+
 def token(user, **claims):
-    return Tokens(settings_with()).mint(user, **claims)
+    return _SIGNER.mint(user, **claims)
 
 
 def bearer(user, **claims):
