@@ -32,6 +32,7 @@ from .recall.lines import as_data, as_lines, as_memories, memory_line, resolve_i
 from .recall.prompt_block import HOW_TO_USE, Recall, with_memories
 from .record import Memory, Metadata
 from .storage.branches import Branches
+from .storage.counts import COUNTS
 from .storage.pending import PendingMessage
 from .storage.scope import checked_spaces, label_of
 from .storage.threads import Threads

@@ -145,6 +145,10 @@ class MemoryEngine:
         stores = [memory.store] if memory else await every_store(self.store, self.tenant_id)
         return await review.review_queue(stores, type_=type_, limit=limit, offset=offset)
 
+    async def measure_queue(self) -> dict[str, float]:
+        """Of all tenants: messages `waiting` and `failed`, and the oldest wait in seconds."""
+        return await review.measure_queue(self.store, self.clock())
+
     async def discard_failed(self, memory: UserMemory, id_: str) -> None:
         await review.discard_failed(memory.store, id_)
 

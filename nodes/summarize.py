@@ -30,7 +30,7 @@ async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: L
         HumanMessage("\n\n".join(parts).strip()),
     ]
     try:
-        reply = await call_unseen(model, prompt, limits.model_timeout)
+        reply = await call_unseen(model, prompt, limits.model_timeout, job="summary")
     except Moderated as error:  # it would be refused on every later turn too
         return {"messages": removals, "warnings": [f"Some turns are not in the summary. {error}"]}
     except Unavailable as error:

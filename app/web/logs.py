@@ -12,6 +12,8 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 
+from app.web.metrics import FIRST_TOKEN, NODE_TIME, TURNS
+
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -36,13 +38,14 @@ def log_as_json() -> None:
 
 
 class NodeCosts(BaseCallbackHandler):
-    """Adds up one turn's `ms`, `input_tokens` and `output_tokens`, by node."""
+    """Adds up one turn's `ms`, `input_tokens` and `output_tokens`, by node, and feeds /metrics."""
 
     run_inline = True
 
     def __init__(self) -> None:
         self.nodes: dict[str, Counter[str]] = {}
-        self._running: dict[UUID, tuple[Counter[str], float]] = {}
+        self._running: dict[UUID, tuple[str, float]] = {}
+        self._began, self._has_spoken = time.perf_counter(), False
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
         node = (run.get("metadata") or {}).get("langgraph_node")
@@ -51,10 +54,19 @@ class NodeCosts(BaseCallbackHandler):
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **run: Any) -> None:
         if running := self._running.pop(run_id, None):
-            running[0]["ms"] += round((time.perf_counter() - running[1]) * 1000)
+            node, seconds = running[0], time.perf_counter() - running[1]
+            self.nodes[node]["ms"] += round(seconds * 1000)
+            NODE_TIME.labels(node).observe(seconds)
+        elif not run.get("parent_run_id"):
+            TURNS.labels("failed" if isinstance(outputs, BaseException) else "ok").inc()
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **run: Any) -> None:
-        self.on_chain_end(None, run_id=run_id)
+        self.on_chain_end(error, run_id=run_id, **run)
+
+    def on_llm_new_token(self, token: Any, *, run_id: UUID, **run: Any) -> None:
+        if token and not self._has_spoken and self._running.get(run_id, [""])[0] == "respond":
+            self._has_spoken = True
+            FIRST_TOKEN.observe(time.perf_counter() - self._began)
 
     def on_chat_model_start(
         self, serialized: Any, messages: Any, *, run_id: UUID, **run: Any
@@ -65,8 +77,11 @@ class NodeCosts(BaseCallbackHandler):
         message = getattr(response.generations[0][0], "message", None)
         usage = getattr(message, "usage_metadata", None)
         if (running := self._running.pop(run_id, None)) and usage:
-            running[0].update({name: usage[name] for name in ("input_tokens", "output_tokens")})
+            self.nodes[running[0]].update(
+                {name: usage[name] for name in ("input_tokens", "output_tokens")}
+            )
 
     def _start(self, run_id: UUID, node: str | None) -> None:
         if node:
-            self._running[run_id] = self.nodes.setdefault(node, Counter()), time.perf_counter()
+            self.nodes.setdefault(node, Counter())
+            self._running[run_id] = node, time.perf_counter()

@@ -1,4 +1,4 @@
-"""The web application: the API under /api, the review page, and a health check."""
+"""The web application: the API under /api, the review page, health checks and metrics."""
 
 import asyncio
 import re
@@ -14,6 +14,7 @@ from app.web import (
     account_routes,
     chat_routes,
     memory_routes,
+    metrics,
     recall_routes,
     review_routes,
     team_routes,
@@ -37,6 +38,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN. /openapi.json stays.
     app = FastAPI(title="Recollect", docs_url=None, redoc_url=None)
     app.state.agent, app.state.tokens = agent, Tokens(settings)
+    app.state.metrics = metrics.Metrics()
     app.state.turns = LiveTurns()
     app.state.writes = RateLimit(settings.rate_limit)
     app.state.reads = RateLimit(settings.rate_limit * _READS_PER_WRITE)
@@ -63,6 +65,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
             routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
         )
     app.include_router(completions.router, max_body_size=MAX_HISTORY)
+    app.include_router(metrics.router)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False), "static")
 
     @app.exception_handler(RequestValidationError)
@@ -73,6 +76,12 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
     async def page() -> FileResponse:
         return FileResponse(_STATIC / "index.html")
 
+    @app.get("/livez")
+    async def alive() -> dict[str, str]:
+        """200 while the process answers, whatever the database does."""
+        return {"status": "ok"}
+
+    @app.get("/readyz")
     @app.get("/healthz")
     async def health() -> dict[str, str]:
         """200 while the database answers."""

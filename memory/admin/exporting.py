@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 import msgspec
 
 from ..backends.backend import Backend
+from ..language.text import terminal_safe
 from ..record import FORMAT
 from ..storage.threads import thread_rows, transcript_rows
 from ..storage.user_store import Json, every_store
@@ -47,4 +48,5 @@ async def export_all(writer: Writer, backend: Backend, tenant: str | None) -> As
 
 
 def _line(value: Json) -> str:
-    return msgspec.json.encode({"format": FORMAT, **value}, order="sorted").decode() + "\n"
+    line = msgspec.json.encode({"format": FORMAT, **value}, order="sorted").decode()
+    return terminal_safe(line) + "\n"

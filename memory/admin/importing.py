@@ -150,7 +150,7 @@ class Importer:
         if self.dry_run:
             return
         searcher = self.writer.searcher
-        vectors = await searcher.vectors(memory.indexed_text for memory in memories)
+        vectors = await searcher.vectors([memory.indexed_text for memory in memories], wait=True)
         async with drafting(searcher, store, vectors=vectors) as draft:
             since = [t for t in await tombstones(draft.store) if t not in forgotten_before]
             for given in memories:

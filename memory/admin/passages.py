@@ -25,7 +25,7 @@ async def store_passages(searcher: Searcher, store: UserStore, passages: list[Me
     done = 0
     for start in range(0, len(passages), _BATCH):
         batch = passages[start : start + _BATCH]
-        vectors = await searcher.vectors(passage.text for passage in batch)
+        vectors = await searcher.vectors([passage.text for passage in batch], wait=True)
         async with store.locked() as held:
             threads = await held.get("threads", (key_of(passage.thread) for passage in batch))
             entries = [

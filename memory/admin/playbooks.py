@@ -1,5 +1,8 @@
 """Team playbooks: loaded by an operator from YAML, recalled for every user, written by no chat."""
 
+import asyncio
+from collections import Counter
+
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -33,7 +36,7 @@ class Playbooks:
     async def load(self, document: str | bytes) -> list[Memory]:
         """Add the playbooks of a YAML list. One with the same name is overwritten."""
         now, loaded = self._searcher.clock(), []
-        for playbook in _parse(document):
+        for playbook in await asyncio.to_thread(_parse, document):
             name = clean(playbook.name)
             loaded.append(
                 Memory(
@@ -47,7 +50,7 @@ class Playbooks:
                     events=(Event(now, "added", "manual"),),
                 )
             )
-        vectors = await self._searcher.vectors(memory.text for memory in loaded)
+        vectors = await self._searcher.vectors([memory.text for memory in loaded], wait=True)
         async with drafting(self._searcher, self._store, vectors=vectors) as draft:
             return [draft.put(memory) for memory in loaded]
 
@@ -65,6 +68,8 @@ def _parse(document: str | bytes) -> list[_Playbook]:
         # BaseLoader reads every scalar as text, so a phrase such as "No" stays a phrase.
         value = yaml.load(document, yaml.BaseLoader)
         playbooks = TypeAdapter(list[_Playbook]).validate_python(value)
+    except RecursionError:
+        raise BadInput("The playbooks are nested too deeply.") from None
     except yaml.reader.ReaderError:
         raise BadInput("The playbooks are not UTF-8 text. Save them again as UTF-8.") from None
     except yaml.YAMLError as error:
@@ -82,7 +87,7 @@ def _parse(document: str | bytes) -> list[_Playbook]:
             else ""
         )
         raise BadInput(f"Playbook {place}: {fault['msg']}.{hint}") from None
-    names = [playbook.name for playbook in playbooks]
-    if twice := next((name for name in names if names.count(name) > 1), None):
+    names = Counter(playbook.name for playbook in playbooks)
+    if twice := next((name for name in names if names[name] > 1), None):
         raise BadInput(f"Two playbooks are named {twice!r}.")
     return playbooks

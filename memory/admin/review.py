@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import msgspec
 from cachetools import LRUCache
+from langgraph.store.base import BaseStore
 
 from ..errors import NotFound
 from ..record import readable
 from ..storage.passages import remove_passages
 from ..storage.pending import PendingMessage
-from ..storage.user_store import MEMORIES, Head, Json, UserStore
+from ..storage.user_store import MEMORIES, Head, Json, UserStore, heads_with_a_queue
 
 _HEADS_AT_ONCE = 500  # a database limits the size of one statement
 
@@ -44,6 +45,17 @@ async def review_queue(stores: list[UserStore], *, type_: str, limit: int, offse
     shown = [await _shown(item, store) for item, store in chosen[offset : offset + limit]]
     held = sum(item.type == "held" for item, _ in waiting)
     return {"held": held, "failed": len(waiting) - held, "items": list(filter(None, shown))}
+
+
+async def measure_queue(base: BaseStore, now: datetime) -> dict[str, float]:
+    """One search, which returns a row for each user who has a queue, and for no other."""
+    heads = await heads_with_a_queue(base)
+    due = [at for head in heads for at in head.due.values()]
+    return {
+        "waiting": len(due),
+        "failed": sum(len(head.queued) for head in heads) - len(due),
+        "oldest_seconds": max(0, (now - min(due, default=now)).total_seconds()),
+    }
 
 
 async def discard_failed(store: UserStore, id_: str) -> None:

@@ -27,6 +27,11 @@ _OTHER_WIDTH = re.compile("[\uff00-\uffef]+")
 _CLOSING = " .,;!?…。、।۔؟"
 
 
+def terminal_safe(json_text: str) -> str:
+    """JSON may leave these control characters bare, and a terminal would obey them."""
+    return re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", json_text)
+
+
 def clean(text: str) -> str:
     """Remove what a database cannot hold: NUL, and half of a surrogate pair."""
     return _SURROGATE.sub("\ufffd", text.replace("\0", ""))

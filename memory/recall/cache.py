@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from cachetools import TTLCache
 
 from ..backends.hot_cache import HotCache
+from ..backends.locks import local_lock
 from ..errors import Unavailable
 from ..options import MemoryLimits
 from ..record import Entry, readable
+from ..storage.counts import COUNTS
 from ..storage.user_store import MEMORIES, PASSAGES, Head, LockedUserStore, UserStore
 from .index import Index
 from .loading import Loader
@@ -44,6 +46,20 @@ class IndexCache:
         if head is None or head.seq == 0:
             self._cached.pop(key, None)
             return self._empty
+        index = await self._caught_up(store, head, section)
+        if index is None and isinstance(store, LockedUserStore):
+            # It holds a connection, and so must not wait for a loader that needs one.
+            return await self._load(store, head, section)
+        if index is None:
+            async with local_lock(f"load {id(self)} {key}"):  # many turns at once make one load
+                index = await self._caught_up(store, head, section)
+                if index is None:
+                    return await self._load(store, head, section)
+        COUNTS["cache_lookups", "hit"] += 1
+        return index
+
+    async def _caught_up(self, store: UserStore, head: Head, section: str) -> Index | None:
+        key = store.label, section
         while cached := self._usable(key, head):
             seq = cached.seq
             if seq == head.seq or (seq > head.seq and not isinstance(store, LockedUserStore)):
@@ -54,6 +70,11 @@ class IndexCache:
             if cached.seq == seq:  # or else another task moved it on meanwhile: look again
                 self._advance(key, cached, head, ids, readable(rows))
                 return cached.index
+        return None
+
+    async def _load(self, store: UserStore, head: Head, section: str) -> Index:
+        COUNTS["cache_lookups", "miss"] += 1
+        key = store.label, section
         index, loaded = await self._loader.load(store, head, section)
         self._keep(key, _Cached(index, head.epoch, head.seq, loaded))
         return index

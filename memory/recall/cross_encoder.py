@@ -5,8 +5,9 @@ from importlib import import_module
 from typing import Any
 
 from ..errors import needs_extra
-from .embedders import LazyModel, sentence_transformer
+from .embedders import sentence_transformer
 from .hit import Hit
+from .lazy_model import LazyModel, hurried
 
 _WEIGHT = 0.15  # per logit; they run from about -11 to 11
 
@@ -23,7 +24,10 @@ class Reranker:
     async def rerank(self, query: str, hits: list[Hit]) -> list[Hit]:
         """Blended with the first score, which knows of dates, threads and relations."""
         pairs = [(query, hit.text) for hit in hits]
-        logits = await self._model.run(lambda model: model.predict(pairs, show_progress_bar=False))
+        with hurried():
+            logits = await self._model.run(
+                lambda model: model.predict(pairs, show_progress_bar=False)
+            )
         blended = [
             replace(hit, score=hit.score + _WEIGHT * x, why=(*hit.why, f"reranker {x:+.1f}"))
             for hit, x in zip(hits, logits.tolist(), strict=True)

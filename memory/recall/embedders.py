@@ -1,32 +1,27 @@
 """Text to vectors. To add an embedder, match `Embedder` and name it in `open_embedder`."""
 
-import asyncio
 import logging
-import threading
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import BadInput, Unavailable, describe, needs_extra
+from ..errors import BadInput, needs_extra
 from ..language.text import clip
 from ..options import MemorySettings
+from .lazy_model import REFUSALS, LazyModel, note_download
 
 Vectors = NDArray[np.float32]
-_Model = TypeVar("_Model")
 _Encode = Callable[[list[str]], ArrayLike]
 
 LOCAL = "minilm-l6"
 """The default embedder's name. It reads only English, which ranking allows for."""
-_COOL_DOWN_SECONDS = 30
 _TIMEOUT_SECONDS = 10
 _MAX_TOKENS = 500  # many hosted models refuse more than 512
 _RETRY_TOKENS = (200, 80)  # for models that read less, or that count more tokens in a text
-_REFUSALS = (400, 413)  # the text is at fault, not the server
 
 
 class Embedder(Protocol):
@@ -68,41 +63,6 @@ def quantise(vectors: Vectors) -> list[bytes]:
     return [row.tobytes() for row in np.rint(vectors / peak * 127).astype(np.int8)]
 
 
-class LazyModel(Generic[_Model]):
-    """Loaded once and run in worker threads. After a failure it rests, so turns do not wait."""
-
-    def __init__(self, what: str, load: Callable[[], _Model], cure: str) -> None:
-        self._what, self._load, self._cure = what, load, cure
-        self._model: _Model | None = None
-        self._loading = threading.Lock()
-        self._failure, self._retry_at = "", 0.0
-
-    async def run(self, job: Callable[[_Model], Vectors]) -> Vectors:
-        return await asyncio.to_thread(self._run, job)
-
-    def _run(self, job: Callable[[_Model], Vectors]) -> Vectors:
-        with self._loading:
-            if time.monotonic() < self._retry_at:
-                raise Unavailable(self._failure)
-            if self._model is None:
-                try:
-                    self._model = self._load()
-                except Exception as error:
-                    raise self._failed("could not be loaded", error) from error
-        try:
-            return job(self._model)
-        except Exception as error:
-            raise self._failed("failed", error) from error
-
-    def _failed(self, how: str, error: Exception) -> Unavailable:
-        cause = describe(error).rstrip(".")
-        cure = "" if isinstance(error, BadInput) else f" {self._cure}"
-        self._failure = f"The {self._what} {how}: {cause}.{cure}"
-        if getattr(error, "status_code", None) not in _REFUSALS:
-            self._retry_at = time.monotonic() + _COOL_DOWN_SECONDS
-        return Unavailable(self._failure)
-
-
 def fetch_model(repository: str, *files: str) -> str:
     """The folder of a model in the user's Hugging Face cache. Only a miss uses the network."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -113,6 +73,7 @@ def fetch_model(repository: str, *files: str) -> str:
     for file in (*files, "tokenizer.json", "tokenizer_config.json", "config.json"):
         path = try_to_load_from_cache(repository, file)
         if not isinstance(path, str):
+            note_download()
             path = hf_hub_download(repository, file)
     return str(path).removesuffix("config.json")
 
@@ -126,6 +87,7 @@ def sentence_transformer(kind: str, name: str, **options: object) -> Any:
     try:
         return load(local_files_only=True)
     except (OSError, ValueError):
+        note_download()
         return load()
 
 
@@ -161,7 +123,7 @@ def _shortening(encode: _Encode, texts: list[str]) -> ArrayLike:
         try:
             return encode(texts)
         except Exception as error:
-            if getattr(error, "status_code", None) not in _REFUSALS:
+            if getattr(error, "status_code", None) not in REFUSALS:
                 raise
             texts = shorter
     return encode(texts)

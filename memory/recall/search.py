@@ -18,6 +18,7 @@ from .embedders import Embedder, Vectors, open_embedder, prefixed, quantise
 from .external import ExternalIndexes, Signals, open_external_indexes
 from .hit import Hit
 from .index import Index
+from .lazy_model import hurried
 from .passages import PassageSearch
 from .prompt_block import Recall
 from .query import analyse
@@ -177,10 +178,14 @@ class Searcher:
         vectors = await self.embedder.embed([prefixed(prefix, text) for text in wanted])
         return dict(zip(wanted, quantise(vectors), strict=True))
 
-    async def vectors(self, texts: Iterable[str]) -> dict[str, bytes]:
-        """Like `embed`, but a write goes ahead without them if the embedder is down."""
+    async def vectors(self, texts: Iterable[str], *, wait: bool = False) -> dict[str, bytes]:
+        """Like `embed`, but a write goes ahead without them if the embedder is down.
+
+        Only a job that no user is watching should `wait` for the embedder to be downloaded.
+        """
         try:
-            return await self.embed(texts)
+            with hurried(not wait):
+                return await self.embed(texts)
         except Unavailable as error:
             log.warning("%s Stored without vectors; `recollect tidy` adds them later.", error)
             return {}
@@ -197,9 +202,10 @@ class Searcher:
             return None, 0, []
         vector, baseline, warnings = None, 0.0, []
         try:
-            baseline = await self._baseline.of(self.embedder, text)
-            asked = prefixed(self.limits.embeddings_query_prefix, text)
-            [vector] = await self.embedder.embed([asked])
+            with hurried():
+                baseline = await self._baseline.of(self.embedder, text)
+                asked = prefixed(self.limits.embeddings_query_prefix, text)
+                [vector] = await self.embedder.embed([asked])
         except Unavailable as error:
             warnings.append(f"{error} Searched by keyword alone.")
         if foreign := sum(index.foreign for index in indexes):

@@ -87,7 +87,9 @@ class Extractor:
         options = self._options
         while True:
             try:
-                reply = await call_unseen(model, prompt, self.seconds, **options[0])
+                reply = await call_unseen(
+                    model, prompt, self.seconds, job="extraction", **options[0]
+                )
             except Rejected:
                 options = options[1:]
                 if not options:

@@ -10,6 +10,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from ..errors import model_failure
+from ..storage.counts import COUNTS
 
 Incomplete = Literal["cut", "filtered", "refused", "empty"]
 
@@ -33,15 +34,21 @@ async def call_model(
     prompt: Sequence[BaseMessage],
     seconds: float,
     config: RunnableConfig | None = None,
+    *,
+    job: str = "other",
     **options: Any,
 ) -> AIMessage:
     """`seconds` covers every try. A client's own timeout starts again with each byte received."""
     try:
         async with asyncio.timeout(seconds):
-            return await model.ainvoke(prompt, config, **options)
+            reply = await model.ainvoke(prompt, config, **options)
     except Exception as error:
         # The cause is left off because it may quote the prompt, and tracebacks are logged.
         raise model_failure(error, sent=[message.text for message in prompt]) from None
+    if usage := reply.usage_metadata:
+        COUNTS["tokens", job, "input"] += usage["input_tokens"]
+        COUNTS["tokens", job, "output"] += usage["output_tokens"]
+    return reply
 
 
 async def call_unseen(

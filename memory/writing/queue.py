@@ -16,6 +16,7 @@ from ..backends.locks import local_lock
 from ..errors import Busy, Erased, NotFound, Unavailable, describe
 from ..proposals import Proposals
 from ..storage import claims
+from ..storage.counts import COUNTS
 from ..storage.pending import PendingMessage
 from ..storage.user_store import Json, UserStore, key_of
 from .commit import drafting
@@ -163,6 +164,7 @@ class WriteQueue:
         """Record a failure, and return the warning for it. This never raises."""
         if isinstance(error, Erased):
             return str(error)
+        COUNTS["write_failures", "outage" if is_outage(error) else "message"] += 1
         cause = describe(error).rstrip(".") + "."
         if not self._store.epoch:
             return f"This message is not remembered, and is not queued. {cause}"

@@ -31,7 +31,7 @@ async def ask(
 ) -> AIMessage:
     stream = StreamFilter(model, thinks_first=limits.model_thinks_first)
     bound = model.bind_tools(tools) if tools else model
-    call = call_model(bound, prompt, limits.model_timeout, stream.config())
+    call = call_model(bound, prompt, limits.model_timeout, stream.config(), job="reply")
     reply = await (_unless_stopped(call, stop) if stop else call)
     if reply is None:
         return _text_only(stream.so_far, clean(stream.so_far.text), incomplete="stopped")

@@ -64,7 +64,7 @@ ROUTES = {
     "PUT playbooks": (PLAYBOOK, 403, 403, 200),
     "DELETE playbooks/{playbook_id}": (None, 403, 403, 204),
 }
-PUBLIC = {"GET /", "GET /healthz", "GET /openapi.json"}
+PUBLIC = {"GET /", "GET /healthz", "GET /livez", "GET /readyz", "GET /openapi.json"}
 
 
 def signed(key=SECRET, algorithm="HS256", headers=None, **claims):
@@ -134,7 +134,7 @@ async def test_the_table_names_every_route(site):
         for method in route.methods or ()
         if method != "HEAD"
     }
-    assert served == {*ROUTES, *PUBLIC}
+    assert served == {*ROUTES, *PUBLIC, "GET /metrics"}  # see tests/faults/test_metrics.py
 
 
 @pytest.mark.parametrize("route", ROUTES)
