@@ -25,7 +25,7 @@ async def read_progress(thread_id: str, access: Caller, request: Request) -> Jso
         "html": await asyncio.to_thread(to_html, said),
         "messages": await threads.length(thread),
         "pending": {
-            message.message: {"attempts": message.attempts, "error": message.error}
+            message.message: {"failed": message.failed, "error": message.error}
             for message in await access.memory.queue.pending()
             if message.thread == thread
         },

@@ -83,10 +83,13 @@ async def _shown(item: _Item, store: UserStore) -> Json | None:
     row = await store.one(MEMORIES if item.type == "held" else "pending", item.id)
     if not row:
         return None
-    told = ["quote", "held_because"] if item.type == "held" else ["error", "attempts", "failed"]
+    told: Json = {"quote": "", "held_because": ""}
+    if item.type == "failed":
+        told = {"error": "", "attempts": 0, "outages": 0, "failed": False}
     return {
         **item._asdict(),
         "user": store.user_id or "",
         "space": store.scope.space,
-        **{name: row.get(name, "") for name in ["text", *told]},
+        "text": row["text"],
+        **{name: row.get(name, default) for name, default in told.items()},
     }

@@ -74,7 +74,7 @@ function dropFailureIfAnswered(conversation) {
 function watch(conversation, wait) {
   const { view } = conversation;
   const { replying, pending } = view.progress;
-  const writing = Object.values(pending).some(({ attempts }) => !attempts);
+  const writing = Object.values(pending).some(({ failed }) => !failed);
   if (conversation.turn || !(replying || writing || view.interrupts.length)) return;
   clearTimeout(watching);
   watching = setTimeout(async () => {

@@ -45,8 +45,8 @@ export function outcome({ remembered = [] }, { changes = [], warnings = [] } = {
   const lines = [
     ...[...remembered, ...changes].map(change),
     ...warnings.map((warning) => tag(explain(warning), "warn")),
-    pending && !pending.attempts && el("p.note", {}, t("remembering")),
-    pending?.attempts > 0 && tag(`${t("notRememberedYet")} ${explain(pending.error)}`, "warn"),
+    pending && !pending.error && el("p.note", {}, t("remembering")),
+    pending?.error && tag(`${t("notRememberedYet")} ${explain(pending.error)}`, "warn"),
   ].filter(Boolean);
   return lines.length > 0 && el("div.outcome", {}, lines);
 }

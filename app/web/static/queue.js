@@ -56,7 +56,7 @@ function held({ id, text, quote, held_because }, query) {
   ];
 }
 
-function failed({ id, text, error, attempts, failed: gaveUp }, query) {
+function failed({ id, text, error, attempts, outages, failed: gaveUp }, query) {
   const retry = async () => {
     const { finished, changes } = await (await request("POST", path`failed/${id}/retry`, { query })).json();
     if (!finished) return t("failedAgain");
@@ -69,7 +69,7 @@ function failed({ id, text, error, attempts, failed: gaveUp }, query) {
   };
   return [
     error && el("p.error", {}, explain(error)),
-    el("p.note", {}, t(gaveUp ? "gaveUp" : "willRetry", attempts)),
+    el("p.note", {}, t(gaveUp ? "gaveUp" : "willRetry", attempts + outages)),
     el("div.row", {},
       button("button", "retry", () => settle(text, retry)),
       button("button", "discard", async () => (await confirmed("discardQuestion", "discard")) && settle(text, discard)),

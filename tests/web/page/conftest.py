@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 from contextlib import AsyncExitStack
+from functools import partial
 
 import pytest
 import pytest_asyncio
@@ -23,13 +24,22 @@ from tests.web.page.site import NOTHING, Site, playing
 
 expect.set_options(timeout=20_000)
 
+# Nobody looks at these windows, so Chromium need not start a GPU or a process for each page.
+_LIGHT = ["--disable-gpu", "--disable-software-rasterizer", "--disable-site-isolation-trials"]
+
 
 @pytest_asyncio.fixture(scope="package", loop_scope="package")
 async def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=chromium)
+        yield await playwright.chromium.launch(executable_path=chromium, args=_LIGHT)
+
+
+@pytest_asyncio.fixture(scope="package", loop_scope="package")
+async def usual_page(browser):
+    """A new window is slow to open, so tests that ask for no other share this one."""
+    return await browser.new_page(locale="en-US")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -39,9 +49,13 @@ def database(request, tmp_path):
 
 
 @pytest_asyncio.fixture(loop_scope="package")
-async def serve(browser, database):
+async def serve(browser, usual_page, database):
     """Serves under a prefix, as `langgraph dev` does. A script error or a CSP refusal fails."""
     faults = []
+
+    def note_refusal(line):
+        if "Security Policy" in line.text:
+            faults.append(line)
 
     async with AsyncExitStack() as stack:
 
@@ -61,12 +75,19 @@ async def serve(browser, database):
             stack.callback(setattr, server, "should_exit", True)
             for step in (*replies, *extractions):
                 stack.callback(getattr(step, "release", lambda: None))
-            page = await browser.new_page(**{"locale": "en-US", **(window or {})})
-            stack.push_async_callback(page.close)
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
+            page = await browser.new_page(**window) if window else usual_page
+            stack.push_async_callback(page.close if window else partial(_wipe, page))
+            for name, handler in (("pageerror", faults.append), ("console", note_refusal)):
+                page.on(name, handler)
+                stack.callback(page.remove_listener, name, handler)
             url = f"http://127.0.0.1:{listener.getsockname()[1]}/recollect/"
             return Site(agent, settings, page, url)
 
         yield start
     assert not faults
+
+
+async def _wipe(page):
+    await page.unroute_all()
+    await page.evaluate("localStorage.clear(); sessionStorage.clear()")
+    await page.goto("about:blank")

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="package")
 
 
 async def test_an_expired_token_clears_the_page_and_only_its_user_gets_the_draft_back(serve):
-    site = await serve(**SIGN_IN)
+    site = await serve(window={"locale": "en-US"}, **SIGN_IN)  # a window of its own, for the clock
     await site.agent.memory("ana").add("Keeps bees")
     await site.agent.memory("bo").add("Keeps wasps")
     await site.page.clock.install()

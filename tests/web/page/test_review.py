@@ -39,15 +39,14 @@ async def test_an_operator_works_through_every_users_items_one_action_at_a_time(
 
 
 async def test_a_failed_write_is_retried_with_an_outcome_or_discarded(serve):
-    failures = [OSError("out of credit"), OSError("still out")]
-    site = await serve(*failures, BEES, OSError("down"))
+    site = await serve("unreadable", "unreadable", BEES, "unreadable")
     await site.open()
     await site.say("I keep bees")
     await site.mentions(".outcome", "not remembered yet")
     await site.tab("review")
     await site.press("Retry")
     await site.mentions("#queue-outcome", "Still not remembered")
-    await site.mentions("#review .error", "still out")
+    await site.mentions("#review-list", "Attempts: 2")
     await site.press("Retry")
     await site.mentions("#queue-outcome", "Remembered: Keeps bees")
     await site.shows(".outcome .tags > *", ["Remembered", "Keeps bees"])
