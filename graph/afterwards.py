@@ -32,8 +32,8 @@ def finish_later(
             if on_done:
                 on_done(whole)
 
-    engine.writer.background.start(report())
-    engine.writer.background.start(_summarize(engine, thread))
+    engine.in_background(report())
+    engine.in_background(_summarize(engine, thread))
 
 
 async def _summarize(engine: MemoryEngine, thread: Thread) -> None:

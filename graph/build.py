@@ -40,7 +40,7 @@ def build(
             return "write_memory"
         return "summarize" if overflow(state["messages"], limits) else END
 
-    node(retrieve_memory, engine=engine, with_ids=needs_ids(profile.tools))
+    node(retrieve_memory, engine=engine, limits=limits, with_ids=needs_ids(profile.tools))
     node(log_turn, engine=engine)
     node(
         respond,

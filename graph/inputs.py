@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from errors import BadInput
 from graph.profile import Profile
-from memory import MAX_MESSAGE, checked, checked_id, clean
+from memory import MAX_MESSAGE, checked, checked_id, clean_json
 from nodes.support.content import check_size
 
 Content = str | list[str | dict[str, Any]]
@@ -20,7 +20,7 @@ def checked_content(message: Content) -> Content:
         return checked(message, "message", MAX_MESSAGE)
     if not isinstance(message, list) or not all(isinstance(b, str | dict) for b in message):
         raise BadInput("The message must be text, or a list of content blocks.")
-    blocks = _cleaned([{"type": "text", "text": b} if isinstance(b, str) else b for b in message])
+    blocks = clean_json([{"type": "text", "text": b} if isinstance(b, str) else b for b in message])
     check_size(HumanMessage(blocks))
     return list(blocks)
 
@@ -33,7 +33,7 @@ def checked_fields(profile: Profile, fields: Mapping[str, Any] | None) -> dict[s
         raise BadInput(f"The profile has no state field {unknown.pop()[:40]!r}. It has: {known}.")
     schema: Any = profile.state
     try:
-        return dict(TypeAdapter(schema).validate_python(_cleaned(dict(fields))))
+        return dict(TypeAdapter(schema).validate_python(clean_json(dict(fields))))
     except ValidationError as error:
         fault = error.errors()[0]
         raise BadInput(f"Bad state field {fault['loc'][0]!r}: {fault['msg']}.") from None
@@ -47,11 +47,3 @@ def checked_flag(value: bool, name: str) -> bool:
 
 def optional_id(value: str | None, what: str) -> str | None:
     return None if value is None else checked_id(value, what)
-
-
-def _cleaned(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_cleaned(key): _cleaned(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_cleaned(item) for item in value]
-    return clean(value) if isinstance(value, str) else value

@@ -8,7 +8,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from errors import BadInput, NotFound
 from graph.thread import Thread
 from graph.turn import Turn
-from memory import Branches, Json
+from memory import Json
 from nodes.support.branch import abandon
 from nodes.support.content import text_of, users_messages
 from nodes.window import tool_calls
@@ -17,7 +17,7 @@ from state.agent_state import Update
 
 async def earlier_turn(thread: Thread, message: HumanMessage, fields: Iterable[str]) -> Turn | None:
     """The turn that a resent message already had. None if it is new, or its turn failed."""
-    entries = await Branches(thread.memory.store, thread.id).since(message.id or "")
+    entries = await thread.memory.branches(thread.id).since(message.id or "")
     if not entries:
         return None
     if (entries[0]["role"], entries[0]["text"]) != ("user", text_of(message)):

@@ -36,9 +36,9 @@ class Thread:
         }
 
     def context(self, **options: Any) -> ThreadContext:
-        user, spaces = self.memory, list(self.memory.store.spaces)
+        user = self.memory
         return ThreadContext(
-            user.user_id, tenant=user.tenant, spaces=spaces, thread=self.id, **options
+            user.user_id, tenant=user.tenant, spaces=user.spaces, thread=self.id, **options
         )
 
     async def interrupts(self) -> list[Json]:

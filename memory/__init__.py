@@ -19,6 +19,7 @@ from .language.text import (
     checked,
     checked_id,
     clean,
+    clean_json,
     clip,
     count_tokens,
     fold,
@@ -28,10 +29,9 @@ from .language.thinking import ThinkingFilter, without_thinking
 from .options import HttpUrl, Key, MemoryLimits, MemorySettings
 from .proposals import Forget, Proposal, Proposals
 from .recall.hit import Hit
-from .recall.lines import as_data, as_lines, as_memories, memory_line, resolve_id, short_id, shown
+from .recall.lines import as_data, as_memories, resolve_id, short_id, shown
 from .recall.prompt_block import HOW_TO_USE, Recall, with_memories
 from .record import Memory, Metadata
-from .storage.branches import Branches
 from .storage.counts import COUNTS
 from .storage.pending import PendingMessage
 from .storage.scope import checked_spaces, label_of

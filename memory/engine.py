@@ -1,7 +1,7 @@
 """The engine: the database, caches and extractor that all users' memories share."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from copy import copy
 from dataclasses import replace
@@ -67,6 +67,10 @@ class MemoryEngine:
             finally:
                 await self.flush()
                 await self.writer.backlog.close()
+
+    def in_background(self, work: Coroutine[Any, Any, object]) -> None:
+        """Start work that `flush`, and so closing the engine, waits for."""
+        self.writer.background.start(work)
 
     async def flush(self) -> None:
         """Wait for the writes that are going on in the background."""

@@ -18,6 +18,7 @@ from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
 from .recall.prompt_block import Recall
 from .record import Event, Memory, Metadata
+from .storage.branches import Branches
 from .storage.passages import passage_id
 from .storage.pending import PendingMessage
 from .storage.threads import Threads
@@ -50,6 +51,7 @@ class UserMemory:
         self._writer, self._searcher, self._backend = writer, writer.searcher, backend
         self.store, self.origin, self.kinds = store, origin or Origin(), writer.checks.kinds
         self.user_id, self.tenant = store.user_id or "", store.scope.tenant
+        self.spaces = list(store.spaces)
         self.label = store.label
         """A hash of the tenant and the user id, which is safe to log."""
         self.threads = Threads(store, backend)
@@ -59,6 +61,15 @@ class UserMemory:
     def acting_for(self, origin: Origin) -> "UserMemory":
         """The same memory, as one turn or one tool writes to it."""
         return UserMemory(self._writer, self._backend, self.store.during(origin.epoch), origin)
+
+    def branches(self, thread_id: str) -> Branches:
+        """A thread's transcript, for cutting back when a message is edited."""
+        return Branches(self.store, thread_id)
+
+    async def present_epoch(self) -> str | None:
+        """It changes when the user is erased. None if nothing of them is stored."""
+        head = await self.store.head()
+        return head.epoch if head else None
 
     def space(self, name: str) -> "UserMemory":
         """One of this user's spaces. What is written there carries nothing of their chat."""

@@ -44,7 +44,7 @@ async def respond(
     fields: Sequence[str] = (),
 ) -> Update:
     check_owner(state, runtime)
-    restored = await _restored(state, runtime, engine, tools)
+    restored = await _restored(state, runtime, engine, limits, tools)
     state = cast(AgentState, {**state, **restored})
     if model is None:
         reply = _quote(state)
@@ -71,14 +71,20 @@ async def after_respond(state: AgentState) -> str:
 
 
 async def _restored(
-    state: AgentState, runtime: Runtime[Context], engine: MemoryEngine, tools: Sequence[BaseTool]
+    state: AgentState,
+    runtime: Runtime[Context],
+    engine: MemoryEngine,
+    limits: Limits,
+    tools: Sequence[BaseTool],
 ) -> Update:
     """No checkpoint keeps the background, so a run that is resumed or replayed recalls it again."""
     if "recall_background" in state or runtime.execution_info is None:
         return {}
     with suppress(Exception):  # `_log` tries again, and reports the fault
         await log_branch(state, runtime, engine)
-    again = await retrieve_memory(state, runtime, engine=engine, with_ids=needs_ids(tools))
+    again = await retrieve_memory(
+        state, runtime, engine=engine, limits=limits, with_ids=needs_ids(tools)
+    )
     return {name: again[name] for name in ("recalled", "recall_background")}
 
 

@@ -11,14 +11,20 @@ from settings import Limits
 from state.agent_state import AgentState, Update, new_turn
 from state.context import Context, resolve
 
+_DEFAULTS = Limits()
+
 
 async def retrieve_memory(
-    state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine, with_ids: bool = False
+    state: AgentState,
+    runtime: Runtime[Context],
+    *,
+    engine: MemoryEngine,
+    limits: Limits = _DEFAULTS,
+    with_ids: bool = False,
 ) -> Update:
     *earlier, current = turns(state["messages"])
     previous = users_text(earlier[-1]) if earlier else ""
     memory, timezone = user_memory(state, runtime, engine), resolve(runtime).timezone
-    limits = engine.limits if isinstance(engine.limits, Limits) else Limits()
     in_window = [message.id or "" for message in window(state["messages"], limits)]
     try:
         recall = await memory.recall(

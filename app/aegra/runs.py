@@ -34,7 +34,7 @@ async def graph(config: dict[str, Any], runtime: ServerRuntime[Any]) -> AsyncIte
     # Aegra accepts `multitask_strategy`, but starts every run at once.
     async with memory.threads.in_order(thread), memory.threads.lease(thread):
         await _check_continuing(kept, operator=OPERATOR in user.permissions)
-        epoch = await _epoch(memory)
+        epoch = await memory.present_epoch()
         try:
             yield agent.graph
         finally:
@@ -61,12 +61,7 @@ async def _check_continuing(run: dict[str, Any], *, operator: bool) -> None:
         check_may_answer(interrupts, answers, owner=True, operator=operator)
 
 
-async def _epoch(memory: UserMemory) -> str | None:
-    head = await memory.store.head()
-    return head.epoch if head else None
-
-
 async def _drop_if_erased(memory: UserMemory, thread: str, epoch: str | None) -> None:
     """A run's checkpoint is saved last of all, so it can land after an erasure."""
-    if epoch is None or await _epoch(memory) != epoch:
+    if epoch is None or await memory.present_epoch() != epoch:
         await agent.engine.checkpointer.adelete_thread(thread)

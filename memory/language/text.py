@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Any
 
 from ..errors import BadInput
 
@@ -35,6 +36,15 @@ def terminal_safe(json_text: str) -> str:
 def clean(text: str) -> str:
     """Remove what a database cannot hold: NUL, and half of a surrogate pair."""
     return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+
+
+def clean_json(value: Any) -> Any:
+    """The same for every text in a JSON value."""
+    if isinstance(value, dict):
+        return {clean_json(key): clean_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [clean_json(item) for item in value]
+    return clean(value) if isinstance(value, str) else value
 
 
 def checked(text: str, what: str, limit: int) -> str:

@@ -8,7 +8,7 @@ from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.runtime import Runtime
 
-from memory import Branches, Json, UserMemory, clean
+from memory import Json, UserMemory, clean
 from nodes.support.content import text_of
 from nodes.window import tool_calls
 from state.agent_state import AgentState
@@ -20,7 +20,7 @@ async def follow_branch(
 ) -> list[AnyMessage]:
     """Abandon what this run's branch has left behind. Returns the messages not yet logged."""
     thread = resolve(runtime).thread
-    branches, spoken = Branches(memory.store, thread), list(filter(_is_spoken, state["messages"]))
+    branches, spoken = memory.branches(thread), list(filter(_is_spoken, state["messages"]))
     # `last_logged` holds the branch's place even if its messages were removed from state.
     ids = [state.get("last_logged", ""), *(message.id or "" for message in spoken)]
     shared, beyond = await branches.compare(ids)
@@ -49,7 +49,7 @@ async def abandon(memory: UserMemory, thread: str, entries: Sequence[Json]) -> N
         await memory.queue.retract(
             thread, [e.get("id", "") for e in entries if e["role"] == "user"]
         )
-        await Branches(memory.store, thread).cut(entries)
+        await memory.branches(thread).cut(entries)
 
 
 def may_branch(runtime: Runtime[Context]) -> bool:

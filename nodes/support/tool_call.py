@@ -15,7 +15,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from errors import BadInput, NotFound
-from memory import clean
+from memory import clean_json
 from state.agent_state import Update
 
 log = logging.getLogger("recollect.tools")
@@ -78,7 +78,7 @@ def crash(name: str, error: BaseException) -> Outcome:
 
 def storable(update: Update) -> Update:
     """Whatever is not plain JSON raises here, rather than when the checkpoint is saved."""
-    return dict(_cleaned(json.loads(json.dumps(update))))
+    return dict(clean_json(json.loads(json.dumps(update))))
 
 
 def _read(output: Any) -> Outcome:
@@ -109,11 +109,3 @@ def _block_text(block: Any) -> str:
     if isinstance(block, dict) and "base64" in block:
         return f"[{block.get('type')} not shown]"
     return block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
-
-
-def _cleaned(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {clean(key): _cleaned(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_cleaned(item) for item in value]
-    return clean(value) if isinstance(value, str) else value

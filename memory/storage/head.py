@@ -1,0 +1,90 @@
+"""A user's head: the one small row that every write moves on, and that every search reads."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from ..record import FORMAT, Moment
+from .shapes import fault_in
+
+MEMORIES, PASSAGES = "memories", "passages"
+"""The sections that are searched. Each has an index, and a log of changes in the head."""
+
+Json = dict[str, Any]
+Place = tuple[str, str]
+"""A row's section and key."""
+Writes = dict[Place, Json | None]
+"""Each row's new value, or None to delete it."""
+
+_LOGGED_CHANGES = 64
+_MOST_SKEW = timedelta(minutes=5)  # a clock that was further ahead is wrong, and is not followed
+
+
+class Head(msgspec.Struct, frozen=True):
+    """It tells a cached index whether it is fresh."""
+
+    user: str | None
+    epoch: str
+    """Random, and new after an erasure: work begun before it is refused."""
+    seq: int = 0
+    changes: tuple[str, ...] = ()
+    """The ids of the last memories changed, one for each step of `seq`."""
+    timezone: str = ""
+    """The zone that the user last gave, such as "Asia/Shanghai"."""
+    tenant: str = ""
+    space: str = ""
+    passage_seq: int = 0
+    passage_changes: tuple[str, ...] = ()
+    queued: tuple[str, ...] = ()
+    """The ids of the pending messages, whose passages wait until they have been checked."""
+    forgets: int = 0
+    """How many writes have forgotten something."""
+    latest: Moment | None = None
+    """The time given to the last message queued, or change made, by any replica."""
+    due: dict[str, Moment] = {}
+    """When each pending message that still has attempts was said."""
+    queue: str = "empty"
+    """Or "waiting", by which the database can pick out the heads that have a queue."""
+    format: int = FORMAT
+
+    def of(self, section: str) -> "Head":
+        """With that section's `seq` and `changes`."""
+        if section == MEMORIES:
+            return self
+        return msgspec.structs.replace(self, seq=self.passage_seq, changes=self.passage_changes)
+
+    def after(self, writes: Writes) -> "Head":
+        memories = [key for section, key in writes if section == MEMORIES]
+        passages = [key for section, key in writes if section == PASSAGES]
+        queued = dict.fromkeys(self.queued, True)
+        queued |= {key: bool(row) for (section, key), row in writes.items() if section == "pending"}
+        due = {key: at for key, at in self.due.items() if ("pending", key) not in writes}
+        for (section, key), row in writes.items():
+            if section == "pending" and row and not (row.get("failed") or fault_in(section, row)):
+                due[key] = msgspec.convert(row["at"], datetime)
+        return msgspec.structs.replace(
+            self,
+            due=due,
+            queue="waiting" if any(queued.values()) else "empty",
+            format=FORMAT,  # so that a replica of an earlier release stops, and loses nothing
+            seq=self.seq + len(memories),
+            changes=(*self.changes, *memories)[-_LOGGED_CHANGES:],
+            passage_seq=self.passage_seq + len(passages),
+            passage_changes=(*self.passage_changes, *passages)[-_LOGGED_CHANGES:],
+            queued=tuple(key for key, waits in queued.items() if waits),
+        )
+
+    def in_order(self, now: datetime) -> datetime:
+        """`now`, or just after `latest` if that came from a clock that is ahead of this one."""
+        if self.latest and now < self.latest < now + _MOST_SKEW:
+            return (self.latest + timedelta(microseconds=1)).astimezone(now.tzinfo)
+        return now
+
+    def changed_since(self, seq: int) -> Sequence[str] | None:
+        """None when the log does not reach back that far."""
+        behind = self.seq - seq
+        return (
+            self.changes[len(self.changes) - behind :] if 0 <= behind <= len(self.changes) else None
+        )
