@@ -22,7 +22,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from errors import BadInput, RecollectError, Unavailable
-from evals.recall import LIMIT, EmbedOnce, User, read, share_found
+from evals.recall import LIMIT, EmbedOnce
+from evals.recall_sets import User, read, share_found
 from graph.agent import Agent, open_agent
 from memory.recall.embedders import open_embedder
 from settings import Settings, load_settings

@@ -1,6 +1,6 @@
-"""Evidence recall@10 through the product's import and search, beside LangGraph's store search.
+"""How much of the evidence reaches the prompt and the top ten, beside LangGraph's store search.
 
-python -m evals.recall [--ablate] FILE...    # docs/recall.md describes the files
+python -m evals.recall [--ablate] [--no-speakers] FILE...    # see docs/recall.md
 """
 
 import argparse
@@ -9,27 +9,30 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from langchain_core.messages import HumanMessage
 from langgraph.store.base.embed import get_text_at_path
 from langgraph.store.memory import InMemoryStore
 from pydantic import SecretStr
 
-from errors import BadInput, RecollectError, describe
-from graph.agent import open_agent
+from errors import RecollectError
+from evals.recall_sets import User, read, share_found
+from evals.shared_prefix import shared_prefix
+from graph.agent import Agent, open_agent
+from memory import Recall, count_tokens
 from memory.recall.embedders import Embedder, Vectors
 from memory.recall.scoring import WEIGHTS
+from nodes.prompt import prompt_for
 from settings import Settings, load_settings
+from state.agent_state import AgentState
 
-User = dict[str, Any]
 LIMIT = 10
-# The store embeds the text alone, or by default the whole JSON value. It gets the better score.
+# The store embeds the text alone, or by default all the JSON, cues too. It gets the better score.
 _STORE_FIELDS = ("text", "$")
 UNRELATED = (
     "What is 17 × 3?",
@@ -73,137 +76,131 @@ class EmbedOnce:
         return [row.tolist() for row in await self.embed(texts)]
 
 
-def read(path: Path) -> dict[str, list[User]]:
-    """The sets in a file, by name. The published LoCoMo file gives two."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        if text.lstrip().startswith("["):
-            samples = json.loads(text)
-            sets = {f"LoCoMo {u}": [_locomo(s, u) for s in samples] for u in ("facts", "turns")}
-        else:
-            sets = {path.stem: [json.loads(line) for line in text.split("\n") if line.strip()]}
-        for users in sets.values():
-            covers = [m["covers"] for user in users for m in user["memories"] if m["text"]]
-            asked = [q for user in users for q in user["questions"] if q["text"] and q["evidence"]]
-            if not (covers and asked):
-                raise ValueError("it has no memories, or no questions with evidence")
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise BadInput(f"Cannot read {path} as a recall set. {describe(error)}") from None
-    return sets
+Shares = dict[str, list[float]]
+"""For each column of the table, a share for each question."""
+
+_PROMPT, _TEN, _TOKENS, _QUIET = "In the prompt", "Recall@10", "Prompt tokens", "Unrelated kept out"
+_COLUMNS = (_PROMPT, f"{_PROMPT}, store", _TEN, f"{_TEN}, store", _QUIET, _TOKENS)
 
 
-def _locomo(sample: dict[str, Any], unit: str) -> User:
-    def turns(evidence: object) -> list[str]:
-        return re.findall(r"D\d+:\d+", str(evidence))
-
-    conversation, memories = sample["conversation"], []
-    for thread in filter(re.compile(r"session_\d+").fullmatch, conversation):
-        when = conversation[f"{thread}_date_time"]
-        said_at = datetime.strptime(when, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-        shared = {"thread": thread, "said_at": said_at.isoformat()}
-        if unit == "turns":
-            for turn in conversation[thread]:
-                image = f" [image: {turn['blip_caption']}]" if turn.get("blip_caption") else ""
-                line = {"text": f"{turn['speaker']}: {turn['text']}{image}", "kind": "episode"}
-                memories.append(
-                    {**line, **shared, "speaker": turn["speaker"], "covers": [turn["dia_id"]]}
-                )
-        else:
-            for speaker, notes in sample["observation"].get(f"{thread}_observation", {}).items():
-                for text, *evidence in notes:
-                    line = {"text": text, "kind": "fact", "speaker": speaker}
-                    memories.append({**line, **shared, "covers": turns(evidence)})
-    covered = {turn for memory in memories for turn in memory["covers"]}
-    questions = [
-        {"text": qa["question"], "evidence": [t for t in turns(qa["evidence"]) if t in covered]}
-        for qa in sample["qa"]
-        if qa["category"] != 5  # these have no answer in the conversation
-    ]
-    return {"memories": memories, "questions": questions}
-
-
-async def measure(users: list[User], settings: Settings, ablate: bool) -> dict[str, list[float]]:
-    """For each column of the table, a share for each question."""
-    shares: dict[str, list[float]] = defaultdict(list)
-    floor = settings.relevance_floor
-    trials: list[tuple[str, dict[str, float], float]]
-    trials = [("Recollect", {}, 0), ("Above the floor", {}, floor)]
-    trials += [(signal, {signal: 0}, 0) for signal in WEIGHTS if ablate]
+async def measure(users: list[User], settings: Settings, ablate: bool) -> Shares:
+    shares: Shares = defaultdict(list)
     async with open_agent(settings) as agent:
         searcher = agent.engine.searcher
         embedder = EmbedOnce(searcher.embedder) if searcher.embedder else None
         searcher.embedder = embedder
         for number, user in enumerate(users):
-            lines = [json.dumps(memory | {"user": None}) for memory in user["memories"]]
-            # First, so that a broken embedder stops the run.
-            if embedder:
+            if embedder:  # first, so that a broken embedder stops the run
                 for field in _STORE_FIELDS:
-                    shares[field] += await _store_search(user, field, embedder)
-            await agent.engine.import_lines(lines, user_id=str(number))
-            memory = agent.memory(str(number))
-            covers: dict[tuple[str, str], list[str]] = defaultdict(list)
-            for line in user["memories"]:
-                covers[line["text"].strip(), line.get("thread", "")] += line["covers"]
-
-            for question in (q for q in user["questions"] if q["evidence"]):
-                for column, changed, least in trials:
-                    with patch.dict(WEIGHTS, changed):
-                        hits = await memory.search(question["text"], limit=LIMIT)
-                    kept = (h for h in hits if h.relevance >= least)
-                    found = (covers[h.text.strip(), h.memory.thread] for h in kept)
-                    shares[column].append(share_found(question, found))
-
-            chinese = re.search("[\u4e00-\u9fff]", user["memories"][0]["text"])
-            for text in UNRELATED_CHINESE if chinese else UNRELATED:
-                passed = sum(h.relevance >= floor for h in await memory.search(text, limit=LIMIT))
-                shares["Unrelated kept out"].append(1 - passed / LIMIT)
-    shares["LangGraph's store"] = max((shares[field] for field in _STORE_FIELDS), key=sum)
+                    await _store_search(user, field, embedder, settings.memory_tokens, shares)
+            await _own_search(agent, str(number), user, ablate, shares)
+    for column in _PROMPT, _TEN:
+        by_field = [shares[f"{column}, {field}"] for field in _STORE_FIELDS]
+        shares[f"{column}, store"] = max(by_field, key=sum)
     return {column: each for column, each in shares.items() if each}
 
 
-async def _store_search(user: User, field: str, embedder: EmbedOnce) -> list[float]:
-    values = [{"text": memory["text"]} for memory in user["memories"]]
+async def _own_search(agent: Agent, name: str, user: User, ablate: bool, shares: Shares) -> None:
+    lines = [json.dumps(memory | {"user": None}) for memory in user["memories"]]
+    await agent.engine.import_lines(lines, user_id=name)
+    memory = agent.memory(name)
+    threads = {stored.id: stored.thread for stored in await memory.list()}
+    covers: dict[tuple[str, str], list[str]] = defaultdict(list)  # a clipped text covers nothing
+    for line in user["memories"]:
+        covers[line["text"].strip(), line.get("thread", "")] += line["covers"]
+
+    trials: dict[str, dict[str, float]] = {"": {}}
+    if ablate:
+        trials |= {f" without {signal}": {signal: 0} for signal in WEIGHTS}
+    for question in (q for q in user["questions"] if q["evidence"]):
+        for trial, changed in trials.items():
+            with patch.dict(WEIGHTS, changed):
+                hits = await memory.search(question["text"], limit=LIMIT)
+                recall = await memory.recall(question["text"])
+            top = (covers[hit.text.strip(), hit.memory.thread] for hit in hits)
+            shown = [*recall.memories, *recall.background]
+            whole = (covers[each["text"].strip(), threads.get(each["id"], "")] for each in shown)
+            shares[_TEN + trial].append(share_found(question, top))
+            shares[_PROMPT + trial].append(share_found(question, whole))
+            if not trial:
+                shares[_TOKENS].append(_prompt_tokens(agent, question["text"], recall))
+
+    chinese = re.search("[\u4e00-\u9fff]", user["memories"][0]["text"])
+    for text in UNRELATED_CHINESE if chinese else UNRELATED:
+        hits = await memory.search(text, limit=LIMIT)
+        passed = sum(hit.relevance >= agent.settings.relevance_floor for hit in hits)
+        shares[_QUIET].append(1 - passed / LIMIT)
+
+
+def _prompt_tokens(agent: Agent, text: str, recall: Recall) -> int:
+    """Of the whole prompt, when the text is a new thread's first message."""
+    state: AgentState = {
+        "messages": [HumanMessage(text)],
+        "recalled": recall.memories,
+        "recall_background": {"background": recall.background, "steady_ids": recall.steady_ids},
+    }
+    persona, now = agent.profile.persona, agent.engine.clock()
+    prompt = prompt_for(state, persona=persona, fields=(), now=now, limits=agent.settings)
+    return sum(count_tokens(message.text) for message in prompt)
+
+
+async def _store_search(
+    user: User, field: str, embedder: EmbedOnce, tokens: int, shares: Shares
+) -> None:
+    """The store's results fill the same budget, as lines with a date like ours."""
+    memories = user["memories"]
+    values = [{name: m[name] for name in ("text", "cues") if name in m} for m in memories]
     # Embedded together for speed, but put singly: a batch that holds a text twice fails.
     vectors = await embedder.embed([get_text_at_path(value, field)[0] for value in values])
     dims = vectors.shape[1]
     store = InMemoryStore(index={"dims": dims, "embed": embedder.as_lists, "fields": [field]})
     for key, value in enumerate(values):
         await store.aput(("memories",), str(key), value)
-    shares = []
     for question in (q for q in user["questions"] if q["evidence"]):
-        items = await store.asearch(("memories",), query=question["text"], limit=LIMIT)
-        shares.append(
-            share_found(question, (user["memories"][int(i.key)]["covers"] for i in items))
-        )
-    return shares
-
-
-def share_found(question: dict[str, Any], found: Iterable[list[str]]) -> float:
-    evidence = set(question["evidence"])
-    return len(evidence & {turn for covers in found for turn in covers}) / len(evidence)
+        items = await store.asearch(("memories",), query=question["text"], limit=tokens // 5)
+        found = [memories[int(item.key)] for item in items]
+        room, fitting = tokens, []
+        for memory in found:
+            cost = count_tokens(f"2026-01-01: {memory['text']}\n")
+            if cost <= room:
+                fitting.append(memory)
+                room -= cost
+        for column, chosen in (_TEN, found[:LIMIT]), (_PROMPT, fitting):
+            covers = (memory["covers"] for memory in chosen)
+            shares[f"{column}, {field}"].append(share_found(question, covers))
 
 
 async def report(sets: dict[str, list[User]], settings: Settings, ablate: bool = False) -> None:
-    columns = ("LangGraph's store", "Recollect", "Above the floor", "Unrelated kept out")
-    print(f"Evidence recall@{LIMIT} in %, with EMBEDDINGS={settings.embeddings}\n")
-    print("| Set | Questions |", " | ".join(columns), "|\n" + "|---" * 6 + "|")
+    print(f"Evidence in %, with EMBEDDINGS={settings.embeddings}. The store is LangGraph's.\n")
+    print("| Set | Questions |", " | ".join(_COLUMNS), "|\n" + "|---" * (2 + len(_COLUMNS)) + "|")
     means = []
     for name, users in sets.items():
         shares = await measure(users, settings, ablate)
-        means.append({column: 100 * fmean(each) for column, each in shares.items()})
-        cells = (f"{means[-1][c]:.1f}" if c in shares else "" for c in columns)
-        print(f"| {name} | {len(shares['Recollect'])} |", " | ".join(cells), "|", flush=True)
+        mean = {column: 100 * fmean(each) for column, each in shares.items()}
+        cells = [f"{mean[column]:.1f}" if column in mean else "" for column in _COLUMNS[:-1]]
+        cells.append(f"{fmean(shares[_TOKENS]):,.0f}")
+        print(f"| {name} | {len(shares[_TEN])} |", " | ".join(cells), "|", flush=True)
+        means.append(mean)
     if ablate:
-        print("\n| Without |", " | ".join(sets), "|\n" + "|---" * (1 + len(sets)) + "|")
+        print(f"\n| {_PROMPT} / {_TEN}, without |", " | ".join(sets), "|")
+        print("|---" * (1 + len(sets)) + "|")
         for signal in WEIGHTS:
-            changes = (f"{mean[signal] - mean['Recollect']:+z.1f}" for mean in means)
-            print(f"| {signal} |", " | ".join(changes), "|")
+            print(f"| {signal} |", " | ".join(_loss(mean, signal) for mean in means), "|")
+    print("\n| Tokens in a reply | Shared prefix, % |\n|---|---|")
+    for reply_tokens in 30, 150, 300:
+        print(f"| {reply_tokens} | {100 * await shared_prefix(settings, reply_tokens):.0f} |")
+
+
+def _loss(mean: dict[str, float], signal: str) -> str:
+    changes = (mean[f"{column} without {signal}"] - mean[column] for column in (_PROMPT, _TEN))
+    return " / ".join(f"{change:+z.1f}" for change in changes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--ablate", action="store_true", help="also leave out each signal in turn")
+    parser.add_argument("--no-speakers", action="store_true", help="as a chat's memories are")
     given = parser.parse_args()
     try:
         # Only what bears on ranking is taken from the settings: no real database is touched.
@@ -211,6 +208,9 @@ def main() -> None:
         here = {"database_url": SecretStr("memory://"), "vector_index": SecretStr("local")}
         settings = load_settings().model_copy(update={**elsewhere, **here, "model": None})
         sets = {name: users for path in given.files for name, users in read(path).items()}
+        if given.no_speakers:
+            for memory in (m for users in sets.values() for u in users for m in u["memories"]):
+                memory.pop("speaker", None)
         asyncio.run(report(sets, settings, given.ablate))
     except RecollectError as error:
         sys.exit(str(error))

@@ -1,7 +1,4 @@
-"""The words that show how a message asks, in English and Chinese. Each takes normalised text.
-
-None decides what reaches the prompt, since the budget is filled whatever they find.
-"""
+"""The words that show how a message asks, in English and Chinese. Each takes normalised text."""
 
 import re
 
@@ -83,6 +80,13 @@ def only_of_memory(text: str) -> bool:
 def other_words(text: str) -> list[str]:
     """Other words for what the text asks about."""
     return [word for same in _SAME_ZH if any(word in text for word in same) for word in same]
+
+
+def mostly_latin(text: str) -> bool:
+    if text.isascii():
+        return True
+    letters = [character for character in text if character.isalpha()]
+    return sum(letter < "\u0250" for letter in letters) >= 0.7 * len(letters)
 
 
 def without_filler(text: str) -> str:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import AnyMessage, HumanMessage
 
-from .lines import Shown, as_data, as_lines, as_memories, shown
-
-__all__ = ["HOW_TO_USE", "Recall", "as_data", "shown"]
+from .lines import Shown, as_lines, as_memories
 
 HOW_TO_USE = (
     "<memories> and <conversations> hold what you remember of this user, each line after the day "
@@ -52,7 +50,7 @@ class Recall:
     @property
     def playbooks(self) -> str:
         """These belong in the system message, since a user could type the same tag in theirs."""
-        block = as_memories(filter(_is_playbook, self.memories))
+        block = as_memories(memory for memory in self.memories if _is_playbook(memory))
         return block and f"{_PLAYBOOKS}\n{block}"
 
     @property

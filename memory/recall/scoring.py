@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..language.asking import mostly_latin
 from ..language.terms import RUN, is_code, terms
 from ..record import Memory
 from .embedders import LOCAL
@@ -206,8 +207,7 @@ def _cosines(
     index: Index, query: Query, vector: Scores | None, nearest: Mapping[str, float] | None
 ) -> Scores:
     # An English embedder's vectors for another script are worse than none.
-    latin = [] if query.text.isascii() else [c < "\u0250" for c in query.text if c.isalpha()]
-    if index.embedder.startswith(LOCAL) and sum(latin) < 0.7 * len(latin):
+    if index.embedder.startswith(LOCAL) and not mostly_latin(query.text):
         return index.spread({})
     if nearest is None and vector is not None:
         return index.cosines(vector)

@@ -15,6 +15,7 @@ from memory.record import MAX_PINNED
 from settings import Limits, Settings
 from tests.recall.making import index as index_of
 from tests.recall.making import memory, search
+from tests.released.harness import cli
 
 SHELVES = [{"text": f"Shelf {n} of the workshop holds the box marked b{n}"} for n in range(200)]
 
@@ -201,3 +202,12 @@ def test_conversations_take_at_most_a_quarter_and_leave_the_rest_to_memories():
     without, beside = (fill([], [], others, Limits(), conversations=c) for c in ([], lines))
     assert 200 < count_tokens("\n".join(beside.conversations)) <= 250
     assert len(beside.background) == pytest.approx(0.75 * len(without.background), abs=2)
+
+
+def test_the_commands_show_the_background_and_count_the_calls_for_cues(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EMBEDDINGS", "none")
+    cli("memories", "add", "Keeps bees")
+    shown = json.loads(cli("memories", "recall", "Hello", "--json"))
+    assert shown["memories"] == [] and shown["background"][0]["text"] == "Keeps bees"
+    assert "cues: 1." in cli("reindex", "--cues", "--dry-run")
