@@ -55,7 +55,7 @@ class Ranking:
         return [memory for s in self._scorings for memory in s.index.standing(self._now)]
 
     def next_best(self, *, matched: bool) -> Iterator[Memory]:
-        """Every memory that may be shown but the playbooks, best first, whether it matches or not."""
+        """Every visible memory but the playbooks, best first, whether it matches or not."""
         sources = [_in_order(s, s.background_scores(matched)) for s in self._scorings]
         for _, memory in merge(*sources, key=lambda scored: -scored[0]):
             yield memory
