@@ -32,8 +32,9 @@ async def test_the_longest_messages_are_kept_whole(settings):
     long = ("今天天气很好，我们去公园散步。" * MAX_MESSAGE)[:MAX_MESSAGE]
     model, extractor = ScriptedModel(long), ScriptedModel({"memories": []})
     async with open_agent(settings, model=model, memory_model=extractor) as agent:
-        for _ in range(3):
-            assert (await agent.chat(long, user_id="ana", thread_id="t")).reply == long
+        for remember in (True, False, False):  # reading so much for memories takes seconds
+            turn = await agent.chat(long, user_id="ana", thread_id="t", remember=remember)
+            assert turn.reply == long
 
         threads = agent.threads("ana")
         assert [entry["text"] == long for entry in await threads.transcript("t")] == [True] * 6

@@ -6,6 +6,13 @@ import pytest
 from settings import Settings
 
 
+@pytest.fixture(autouse=True)
+def _no_certificates(tmp_path, monkeypatch):
+    """The mock servers speak plain HTTP, and each client would parse the whole bundle."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
 @pytest.fixture(params=[True, False], ids=["streamed", "whole"])
 def streamed(request):
     return request.param
