@@ -74,8 +74,9 @@ async def test_a_new_embedder_is_noticed_and_reindex_resumes(start, size):
     memory = engine_on(store, embedder=Embedder("old", 8)).user("ana")
     for n in range(70):
         await memory.add(f"Fact number {n}")
-    engine = engine_on(store, embedder=(new := Embedder("new", size, batches=2)))
+    engine = engine_on(store, embedder=(new := Embedder("new", size)))
     assert "reindex" in (await engine.searcher.search(memory.store, "fact", limit=1)).warnings[0]
+    new.batches = 1
     with pytest.raises(Unavailable):
         await engine.reindex()
     new.batches = 1000
