@@ -44,4 +44,9 @@ def prompt_for(
 
 def needs_ids(tools: Sequence[BaseTool]) -> bool:
     """Ids cost tokens, so memories show theirs only if some tool takes one."""
-    return any({"memory_id", "replaces"} & tool.args.keys() for tool in tools)
+    return any(
+        "memor" in f"{tool.name} {name} {tool.description}".lower()
+        for tool in tools
+        for name in tool.args
+        if name == "replaces" or name.rpartition("_")[2] in {"id", "ids"}
+    )

@@ -11,6 +11,7 @@ from ..language.forgetting import telling
 from ..language.terms import terms
 from ..language.text import same_field, same_text
 from ..recall.index import Index
+from ..recall.lines import resolve_id
 from ..record import MAX_PINNED, Event, Memory
 from ..storage.pending import PendingMessage
 from ..storage.user_store import UserStore, Writes
@@ -80,7 +81,8 @@ class Draft:
         return self.changes.get(id_, self._index.memories.get(id_)) if id_ else None
 
     def get(self, id_: str) -> Memory:
-        if memory := self.find(id_):
+        """By its id, or by the short one that a prompt shows, which a tool may pass on."""
+        if memory := self.find(id_) or self.find(resolve_id(id_, self._index.memories)):
             return memory
         raise NotFound(f"There is no memory with the id {id_[:40]!r}.")
 
