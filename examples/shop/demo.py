@@ -71,7 +71,8 @@ def _scripted(prompt: list[BaseMessage]) -> AIMessage | str:
     """It makes the step's call and repeats the result, so all that it shows comes from the code."""
     if not isinstance(prompt[-1], HumanMessage):
         return prompt[-1].text
-    call = next(step.call for step in STORY.values() if step.text == prompt[-1].text)
+    said = prompt[-1].text  # recalled memories may come before the customer's words
+    call = next(step.call for step in STORY.values() if said.endswith(step.text))
     return call or "(A model would answer from what was recalled.)"
 
 

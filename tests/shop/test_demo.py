@@ -8,7 +8,8 @@ from examples.shop.demo import demo
 SHORT = {
     "facts": [
         {"say": "My dog is called Biscuit.", "ask": "What is my dog called?", "needs": "Biscuit"},
-        {"say": "I am 193 cm tall.", "ask": "What is 17 times 3?", "needs": "193"},
+        # The stand-in keeps only statements, so Recollect misses this one.
+        {"say": "Is 193 cm tall?", "ask": "What is 17 times 3?", "needs": "193"},
     ],
     "things": ["kettle", "tent", "lamp", "chair", "scale", "stand"],
     "chatter": ["What does the {} weigh?", "How much is the {}?"],
