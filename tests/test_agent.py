@@ -150,4 +150,5 @@ async def test_bad_input_is_refused_before_any_call(start, message, options, cau
 
 async def test_the_readme_draws_this_graph(start):
     drawn = (await start()).graph.get_graph().draw_mermaid(with_styles=False)
-    assert drawn.strip().expandtabs(2) in (ROOT / "README.md").read_text("utf-8")
+    for readme in ROOT.glob("README*.md"):
+        assert drawn.strip().expandtabs(2) in readme.read_text("utf-8")
