@@ -144,9 +144,7 @@ class WriteQueue:
             if claims.is_worked_on(label, message.message):  # by its own turn
                 continue
             try:
-                while patient and await self._is_claimed(message.id):  # noqa: ASYNC110
-                    await asyncio.sleep(0.2)
-                outcome.changes += await self._finish_one(message, force)
+                outcome.changes += await self._finish_one(message, force, patient)
                 outcome.finished += 1
             except Busy:
                 self._leave_for_later()  # in case that worker is killed
@@ -198,14 +196,16 @@ class WriteQueue:
             self._leave_for_later()
         return not outcome.held_up and (outcome.finished > 0 or not waiting)
 
-    async def _finish_one(self, message: PendingMessage, force: bool) -> list[Change]:
+    async def _finish_one(
+        self, message: PendingMessage, force: bool, patient: bool
+    ) -> list[Change]:
         """Raises Busy if another worker has it."""
         label = self._store.label
         if claims.is_worked_on(label, message.id) and not force:
             raise Busy
         with claims.working_on(label, message.id):
             try:
-                return await self._read_and_write(message.id, claim=not force)
+                return await self._read_and_write(message.id, claim=not force, patient=patient)
             except Exception as error:
                 suspect = is_outage(error) and message.outages >= _SUSPECT
                 if not (suspect and await self._writer.extractor.is_up()):
@@ -215,9 +215,14 @@ class WriteQueue:
             except Unavailable as error:  # or it would hold up the user's later messages for ever
                 raise ItsOwnFault(str(error)) from None
 
-    async def _read_and_write(self, id_: str, *, claim: bool = False) -> list[Change]:
+    async def _read_and_write(
+        self, id_: str, *, claim: bool = False, patient: bool = False
+    ) -> list[Change]:
         """Extract from the queue's copy of a message, and again if its words change meanwhile."""
         while row := await self._store.one("pending", id_):
+            if claim and patient and claims.holder(row) == "another":
+                await asyncio.sleep(0.2)
+                continue
             if claim and claims.holder(row) != "us":
                 await self._claim(id_)
                 claim = False
@@ -227,9 +232,6 @@ class WriteQueue:
             with suppress(Reworded):
                 return await self._writer.apply(self._store, message, proposals, shown, settles=id_)
         return []
-
-    async def _is_claimed(self, id_: str) -> bool:
-        return claims.holder(await self._store.one("pending", id_) or {}) == "another"
 
     async def _claim(self, id_: str) -> None:
         async with self._store.locked() as held:
