@@ -5,9 +5,11 @@ from contextlib import suppress
 from importlib import import_module
 
 MODULES = """graph.agent graph.testing memory.backends.sqlite memory.backends.postgres
-    langgraph.store.mysql redis.asyncio pytest rich.progress typer"""
+    langchain_openai langgraph.store.mysql redis.asyncio pytest rich.progress typer"""
 
+gc.disable()
 for name in MODULES.split():
     with suppress(ModuleNotFoundError):  # an extra that is not installed
         import_module(name)
 gc.freeze()
+gc.enable()

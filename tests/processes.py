@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+_PROJECT = Path(__file__).parent.parent
+_OURS = {"app", "errors", "graph", "memory", "nodes", "settings", "state", "tests"}
+
 forking = multiprocessing.get_context("forkserver")
 forking.set_forkserver_preload(["tests.preloaded"])
 
@@ -36,5 +39,9 @@ def _as_main(command, cwd, env, streams):
     for number, stream in enumerate(streams):
         os.dup2(os.open(stream, os.O_RDWR | os.O_CREAT), number)
     sys.stdin = os.fdopen(0, closefd=False)
-    sys.argv = command
+    sys.argv, folder = command, Path(command[0]).parent
+    if folder != _PROJECT:  # a copy of the project, or another app, has modules of its own
+        sys.path.insert(0, str(folder))
+        for name in [name for name in sys.modules if name.partition(".")[0] in _OURS]:
+            del sys.modules[name]
     runpy.run_path(command[0], run_name="__main__")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.processes import run_script
+
 ROOT = Path(__file__).parents[1]
 BLOCKS = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs/forking.md").read_text("utf-8"))
 
@@ -42,24 +44,14 @@ def fork(tmp_path_factory):
     return fork
 
 
-def python(fork, *arguments, **settings):
-    done = subprocess.run(
-        [sys.executable, *arguments],
-        cwd=fork,
-        env={**os.environ, **settings},
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
 def test_the_guides_own_tests_pass(fork):
-    assert "2 passed" in python(fork, "-m", "pytest", "tests/test_coach.py")
+    command = [sys.executable, "-m", "pytest", "tests/test_coach.py"]
+    done = subprocess.run(command, cwd=fork, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0 and "2 passed" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_cli_runs_the_guides_profile(fork):
-    command = ["main.py", "chat", "--set", "goal=10k", "I run on Sundays"]
-    shown = python(fork, *command, PROFILE="graph.coach", EMBEDDINGS="none")
-    assert "remembered: I run on Sundays" in shown
+    env = os.environ | {"PROFILE": "graph.coach", "EMBEDDINGS": "none"}
+    arguments = ["chat", "--set", "goal=10k", "I run on Sundays"]
+    done = run_script(fork / "main.py", *arguments, cwd=fork, env=env)
+    assert done.returncode == 0 and "remembered: I run on Sundays" in done.stderr, done.stderr

@@ -10,6 +10,7 @@ import tomllib
 import pytest
 
 from tests.model_server import model_server
+from tests.processes import run_script
 from tests.scripts import ROOT
 
 EXAMPLES = sorted((ROOT / "examples/your_app").glob("*.py"))
@@ -54,7 +55,10 @@ def test_an_example_is_short_and_remembers(host, example, tmp_path):
     code = example.read_text("utf-8")
     assert len(code.splitlines()) < 40
     with model_server() as (model, requests):
-        run(sys.executable, "-c", code, cwd=host, DATA_DIR=tmp_path, OPENAI_API_KEY="k", **model)
+        env = {"EMBEDDINGS": "none", "DATA_DIR": str(tmp_path), "OPENAI_API_KEY": "k", **model}
+        script = shutil.copy(example, host / "example.py")
+        done = run_script(script, cwd=host, env=os.environ | env)
+    assert done.returncode == 0, done.stderr
     asked = next(r for r in requests if "present" in r["messages"][-1]["content"])
     assert "I keep bees" in asked["messages"][0]["content"]
 
