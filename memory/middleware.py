@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
 
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
 from langgraph.runtime import Runtime
 
 from .adapters.blocking import Blocking
 from .engine import MemoryEngine
 from .errors import BadInput, describe, needs_extra
-from .language.exchanges import exchanges
+from .language.exchanges import MOST_MESSAGES, exchanges
+from .language.text import MAX_MESSAGE
 from .user import UserMemory
 from .writing.history import message_ids
 
@@ -21,6 +23,8 @@ with needs_extra("langchain"):
 T = TypeVar("T")
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
+
+_BLOCKED_AFTER = 10.0  # seconds in which the event loop has run nothing
 
 log = logging.getLogger("recollect.memory")
 
@@ -50,14 +54,19 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
     async def _with_memories(self, request: Request) -> Request:
         """The block goes into this one request, and is never saved as a message."""
         memory, timezone = self._user(request.runtime), _given(request.runtime, "timezone", "")
-        said = ["", "", *(m.text for m in request.messages if isinstance(m, HumanMessage))]
+        begins_turn = any(m.type == "human" for m in request.state["messages"][-1:])
+        if begins_turn and not _given(request.runtime, "remember", True):
+            # Mark it private first: if this run fails or pauses, a later one brings it again.
+            await self._remember(request.state, request.runtime)
+        history = _history(request.messages)
+        said = ["", "", *(m.text for m in history if isinstance(m, HumanMessage))]
         try:
             block = await memory.recall(
                 said[-1],
                 previous=said[-2],
                 timezone=timezone,
                 thread=_thread(request.runtime),
-                window=message_ids(exchanges(request.messages)),
+                window=message_ids(exchanges(history)),
             )
         except Exception as error:
             log.warning("Nothing could be recalled. %s", describe(error))
@@ -73,11 +82,9 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
 
     async def _remember(self, state: Any, runtime: Runtime[Any]) -> None:
         memory = self._user(runtime)
-        # Other middleware speaks in the user's role, as when it puts a summary in the history.
-        messages = [m for m in state["messages"] if "lc_source" not in m.additional_kwargs]
         try:
             await memory.remember(
-                messages,
+                _history(state["messages"]),
                 thread=_thread(runtime),
                 private=not _given(runtime, "remember", True),
                 timezone=_given(runtime, "timezone", ""),
@@ -99,13 +106,32 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
         loop = self._engine.loop
-        if loop is None or loop is asyncio._get_running_loop():
+        if loop is None or _is_blocked(loop):
             work.close()
             raise BadInput(
-                "`invoke` would block the event loop that memory runs on. Use `await "
-                "agent.ainvoke(...)`, or give the middleware a BlockingMemory."
+                "`invoke` and `stream` block the event loop that memory runs on. Use `ainvoke` "
+                "or `astream`, or give the middleware a BlockingMemory."
             )
         return asyncio.run_coroutine_threadsafe(work, loop).result()
+
+
+def _is_blocked(loop: asyncio.AbstractEventLoop) -> bool:
+    """`stream` runs a step on another thread, while its caller may be holding the loop."""
+    if loop is asyncio._get_running_loop():
+        return True
+    answered = threading.Event()
+    loop.call_soon_threadsafe(answered.set)
+    return not answered.wait(_BLOCKED_AFTER)
+
+
+def _history(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """Cut to the limits of `remember`, or one long message would stop the thread's memory."""
+    return [
+        m.model_copy(update={"content": m.text[:MAX_MESSAGE]}) if len(m.text) > MAX_MESSAGE else m
+        for m in messages[-MOST_MESSAGES:]
+        # Other middleware speaks in the user's role, as when it puts a summary in the history.
+        if "lc_source" not in m.additional_kwargs
+    ]
 
 
 def _thread(runtime: Runtime[Any]) -> str:

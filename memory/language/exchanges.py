@@ -10,9 +10,9 @@ from .text import MAX_MESSAGE, checked, clean
 History = str | Sequence[Any]
 """One message of the user's, or a list of LangChain messages or of OpenAI-style ones."""
 
-_MOST_MESSAGES = 10_000
+MOST_MESSAGES = 10_000
 _USER, _ASSISTANT = {"user", "human"}, {"assistant", "ai", "AIMessageChunk"}
-_OTHERS = {"system", "developer", "tool", "function", "remove"}
+_OTHERS = {"system", "developer", "tool", "function", "remove", "reasoning"}
 
 
 @dataclass
@@ -28,8 +28,8 @@ def exchanges(history: History) -> list[Exchange]:
     messages = [("user", history)] if isinstance(history, str) else history
     if not isinstance(messages, list | tuple):
         raise BadInput("The messages must be a list, or one text.")
-    if len(messages) > _MOST_MESSAGES:
-        raise BadInput(f"There are {len(messages):,} messages; the limit is {_MOST_MESSAGES:,}.")
+    if len(messages) > MOST_MESSAGES:
+        raise BadInput(f"There are {len(messages):,} messages; the limit is {MOST_MESSAGES:,}.")
     found, asked = list[Exchange](), ""
     for number, message in enumerate(messages, 1):
         role, text = _read(message, number)
@@ -54,6 +54,8 @@ def _read(message: Any, number: int) -> tuple[str, str]:
         message = {"role": message[0], "content": message[1]}
     fields = message if isinstance(message, Mapping) else getattr(message, "__dict__", {})
     role, content = fields.get("role") or fields.get("type"), fields.get("content") or ""
+    if isinstance(role, str) and role.endswith(("_call", "_call_output")):  # the Responses API's
+        return "tool", ""
     if not isinstance(role, str) or role not in _USER | _ASSISTANT | _OTHERS:
         raise BadInput(f"Message {number} needs a `role`: user, assistant, system or tool.")
     if not isinstance(content, str | list):

@@ -4,14 +4,14 @@ Hosts seldom keep ids, so a message is known by its text and by how often the hi
 """
 
 from collections import Counter
-from datetime import datetime
+from itertools import pairwise
 
 from ..errors import BadInput
 from ..language.exchanges import Exchange
 from ..language.text import words
 from ..recall.search import Searcher
 from ..storage.pending import PendingMessage
-from ..storage.threads import Threads, message_key, message_keys
+from ..storage.threads import Threads, message_key, message_keys, place_of, transcript_rows
 from ..storage.user_store import UserStore, key_of
 from .conversations import Conversations
 from .gate import worth_a_call
@@ -52,35 +52,63 @@ async def log_history(
         raise BadInput("A chat is never remembered in a space. Use `add`.")
     conversations = Conversations(searcher, store, threads)
     async with threads.in_order(thread_id):
-        for message, reply in await _unseen(store, thread_id, history, searcher.clock()):
+        thread, now = await store.one("threads", key_of(thread_id)), searcher.clock()
+        logged = _Logged(await message_keys(store, thread) if thread else [])
+        for id_, said in zip(await _ids(store, thread_id, history, logged), history, strict=True):
+            is_private = private
+            if place := logged.place(id_):
+                if not (said.reply and logged.ends_with(id_)):
+                    continue
+                # Only its reply is new, and a reply to a private message is private too.
+                earlier = await store.one(*place_of(thread_id, place)) or {}
+                is_private = private or earlier.get("private", False)
+            message = PendingMessage.of(
+                said.text, thread=thread_id, id_=id_, at=now, asked=said.asked
+            )
             await threads.log_message(
                 message,
                 checkpoints=threads.checkpoint_id(thread_id),
                 channel="app",
-                queue=not private and worth_a_call(message.text, asked=message.asked),
-                private=private,
+                queue=not is_private and worth_a_call(message.text, asked=message.asked),
+                private=is_private,
                 timezone=timezone,
             )
-            if reply:
-                entry = {"id": _reply_id(message.message), "text": reply, "private": private}
-                answers = None if private else message
+            if said.reply:
+                entry = {"id": _reply_id(id_), "text": said.reply, "private": is_private}
+                answers = None if is_private else message
                 await conversations.log_reply(thread_id, entry, message.at, answers=answers)
 
 
-async def _unseen(
-    store: UserStore, thread_id: str, history: list[Exchange], now: datetime
-) -> list[tuple[PendingMessage, str]]:
-    """The messages to log, each with its reply. One may be logged already, and lack its reply."""
-    thread = await store.one("threads", key_of(thread_id))
-    logged = _Logged(await message_keys(store, thread) if thread else [])
+async def _ids(
+    store: UserStore, thread_id: str, history: list[Exchange], logged: _Logged
+) -> list[str]:
+    """Each message's id in the transcript, or a new one if it is not there."""
     ids = message_ids(history)
-    if ids and logged.place(ids[-1]):
+    if not ids:
+        return ids
+    first = history[0]
+    if len(ids) == 1 and logged.place(ids[0]):
+        again = _latest_id(logged, _name(first), [])
+        if logged.place(again):
+            return [again]
+        return [await _id_by_reply(store, thread_id, first) or again]  # a retry may come late
+    if _is_bare_answer(first) and not first.asked and not logged.place(ids[0]):
+        # A window of recent messages may have cut off the question that it was named by.
+        ids[0] = await _id_by_reply(store, thread_id, first) or ids[0]
+    if len(ids) > 1 and logged.place(ids[-1]):
         ids[-1] = _latest_id(logged, _name(history[-1]), ids[:-1])
-    return [
-        (PendingMessage.of(e.text, thread=thread_id, id_=id_, at=now, asked=e.asked), e.reply)
-        for id_, e in zip(ids, history, strict=True)
-        if not logged.place(id_) or (e.reply and logged.ends_with(id_))
-    ]
+    return ids
+
+
+async def _id_by_reply(store: UserStore, thread_id: str, exchange: Exchange) -> str:
+    """The latest logged message that has these words, and either this reply or none so far."""
+    entries = await transcript_rows(store, thread_id)
+    unanswered = [(entry, {"text": exchange.reply}) for entry in entries[-1:]]
+    for entry, after in [*reversed(list(pairwise(entries))), *unanswered]:
+        same_words = (entry["text"], after["text"]) == (exchange.text, exchange.reply)
+        if same_words and entry["role"] == "user":
+            return str(entry.get("id", ""))
+    return ""
 
 
 def message_ids(history: list[Exchange]) -> list[str]:
@@ -96,8 +124,12 @@ def _reply_id(message_id: str) -> str:
 
 
 def _name(exchange: Exchange) -> str:
-    is_bare_answer = len(words(exchange.text)) <= 2  # "Yes" is another fact after each question
-    return key_of(exchange.text, exchange.asked if is_bare_answer else "")
+    return key_of(exchange.text, exchange.asked if _is_bare_answer(exchange) else "")
+
+
+def _is_bare_answer(exchange: Exchange) -> bool:
+    """Such as "Yes", which is another fact after each question."""
+    return len(words(exchange.text)) <= 2
 
 
 def _latest_id(logged: _Logged, name: str, earlier: list[str]) -> str:

@@ -29,9 +29,9 @@ class Echo(ParrotFakeChatModel):
         return super()._generate([AIMessage(told)], *args, **kwargs)
 
 
-def agent_on(engine, **options):
+def agent_on(engine, model=Echo, **options):
     middleware = [MemoryMiddleware(engine)]
-    return create_agent(Echo(), middleware=middleware, context_schema=Context, **options)
+    return create_agent(model(), middleware=middleware, context_schema=Context, **options)
 
 
 def asking(text):
@@ -82,12 +82,41 @@ async def test_a_fault_in_memory_does_not_cost_the_reply(monkeypatch, caplog):
     assert "Nothing could be recalled" in caplog.text and "not remembered" in caplog.text
 
 
-async def test_mistakes_are_named():
+async def test_a_private_turn_that_failed_stays_private():
+    class Down(Echo):
+        def _generate(self, *args, **kwargs):
+            raise ConnectionError
+
+    async with open_memory(**PLACE) as engine:
+        saver, config = InMemorySaver(), {"configurable": {"thread_id": "t"}}
+        failing = agent_on(engine, Down, checkpointer=saver)
+        with pytest.raises(ConnectionError):
+            await failing.ainvoke(
+                asking("I own a kayak"), config, context=Context("ana", "", False)
+            )
+        agent = agent_on(engine, checkpointer=saver)
+        await agent.ainvoke(asking("I keep bees"), config, context=Context("ana"))
+        await engine.flush()
+        assert [memory.text for memory in await engine.user("ana").list()] == ["I keep bees"]
+
+
+async def test_an_overlong_message_does_not_stop_the_threads_memory():
+    async with open_memory(**PLACE) as engine:
+        messages = [("user", "Hello"), ("assistant", "x" * 100_001), ("user", "I keep bees")]
+        await agent_on(engine).ainvoke({"messages": messages}, context=Context("ana"))
+        await engine.flush()
+        assert [memory.text for memory in await engine.user("ana").list()] == ["I keep bees"]
+
+
+async def test_mistakes_are_named(monkeypatch):
+    monkeypatch.setattr("memory.middleware._BLOCKED_AFTER", 0.05)
     async with open_memory(**PLACE) as engine:
         with pytest.raises(BadInput, match="No user id"):
             await agent_on(engine).ainvoke(asking("Hi"))
         with pytest.raises(BadInput, match="ainvoke"):
             agent_on(engine).invoke(asking("Hi"), context=Context("ana"))
+        with pytest.raises(BadInput, match="astream"):
+            [*agent_on(engine).stream(asking("Hi"), context=Context("ana"), stream_mode="messages")]
 
 
 def test_a_blocking_engine_serves_many_threads_and_both_kinds_of_call(tmp_path):

@@ -35,6 +35,7 @@ async def extracted(*calls, **options):
         [{"role": "user", "content": [{"type": "text", "text": BEES}, {"type": "image_url"}]}],
         [SystemMessage("I am a bot"), HumanMessage(BEES), ToolMessage("I am", tool_call_id="1")],
         [{"role": "user", "content": BEES}, {"role": "assistant", "content": None}],
+        [("user", BEES), {"type": "reasoning"}, {"type": "function_call_output", "output": "I am"}],
     ],
 )
 async def test_only_the_users_words_are_extracted(messages):
@@ -64,6 +65,27 @@ async def test_a_host_that_sends_only_recent_messages_can_say_a_thing_again():
 async def test_a_bare_answer_is_new_after_each_question():
     calls = ([AIMessage(asked), HumanMessage("Yes")] for asked in ("Do you smoke?", "Vegan?"))
     assert (await extracted(*calls))[0] == ["Yes", "Yes"]
+
+
+@pytest.mark.parametrize("width", [3, 4, 5, 6])
+@pytest.mark.parametrize("step", [1, 2])
+async def test_a_sliding_window_gives_the_transcript_of_the_whole(width, step):
+    texts = [LEEDS, "Do you smoke?", "Yes", "Vegan?", "Yes", "Good.", PORTO, "Oh.", LEEDS, "Back!"]
+    windows = [history(*texts)[max(0, end - width) : end] for end in range(step, 11, step)]
+    assert await extracted(*windows) == (texts[::2], texts)
+
+
+async def test_a_retry_that_comes_late_does_not_bring_back_an_old_fact():
+    whole = history(LEEDS, "Nice.", PORTO, "Oh.")
+    assert (await extracted(whole, whole[:2]))[0] == [LEEDS, PORTO]
+
+
+async def test_a_private_message_is_not_recalled_when_its_reply_comes_later():
+    ana = MemoryEngine().user("ana")
+    await ana.remember(history(LEEDS), private=True)
+    await ana.remember(history(LEEDS, "Nice."))
+    assert await ana.conversations.search("Leeds") == []
+    assert [entry["private"] for entry in await ana.threads.transcript("default")] == [True, True]
 
 
 async def test_a_private_turn_stays_out_when_the_history_comes_again():
