@@ -11,6 +11,7 @@ from .engine import MemoryEngine, open_memory
 from .errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, Unavailable
 from .kinds.builtin import KINDS
 from .kinds.kind import Kind
+from .language.forgetting import topics_to_forget
 from .language.secrets import redact
 from .language.terms import terms
 from .language.text import (

@@ -87,6 +87,8 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     replaces: tuple[str, ...] = ()
     """What a held memory will replace once it is approved."""
     held_because: str = ""
+    doubtful: bool = False
+    """The extractor's flag, which outlasts approval: it may mark one of the SENSITIVE_TOPICS."""
     events: tuple[Event, ...] = ()
 
     def __hash__(self) -> int:

@@ -15,6 +15,11 @@ _LOOKS_BACK = re.compile(
     r"|\byour (?:earlier|last|previous) (?:\w+ )?(?:suggestion|recommendation|advice|idea|answer)"
     r"|\bwas your (?:\w+ )?(?:suggestion|recommendation|advice|idea|answer)"
     r"|\bwe (?:\w+ )?(?:talked|discussed|spoke|chatted)|\bdid we (?:talk|discuss|speak|chat)"
+    # With no "you": asking to hear something again, or pointing to an earlier talk.
+    r"|\b(?:what|which|where|who)\b[^.?!]{0,60} again\s*(?:\?|$)"
+    r"|\bwh(?:at|o|ere) (?:was|were) th(?:at|ose)\b"
+    r"|\bremind me (?:of|wh\w+|how)\b|\bfrom (?:the other day|last time|earlier|before)\b"
+    rf"|来着|(?:上次|上回|之前|那天|刚才)(?:{_TELL_ZH}|聊)[到过]?的"
     rf"|[你您](?:[给跟和向对]我)?{_TELL_ZH}到?[的过了]|[你您].{{0,8}}{_TELL_ZH}.{{0,12}}来着"
     rf"|(?:上次|上回|之前|以前|那天|昨天|上周|刚才)(?:[你您]|我们|咱们).{{0,4}}(?:{_TELL_ZH}|聊)"
     rf"|(?:[你您]|我们|咱们)(?:上次|上回|之前|以前|那天|昨天|上周|刚才).{{0,4}}(?:{_TELL_ZH}|聊)"

@@ -67,7 +67,7 @@ def _sensitive(memory: Memory, limits: MemoryLimits) -> bool:
     if not limits.sensitive_topics:
         return False
     about = "\n".join([memory.indexed_text, memory.field or "", memory.quote])
-    return bool(sensitive_topic(about, limits.sensitive_topics))
+    return memory.doubtful or bool(sensitive_topic(about, limits.sensitive_topics))
 
 
 class _Budget:

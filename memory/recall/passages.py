@@ -20,7 +20,7 @@ from .rank import Ranking
 
 FLOOR = 0.4
 """The relevance that a passage needs to reach a prompt. Passages are long, and match by chance."""
-_MOST = 4
+_MOST = 8  # the budget holds fewer, unless they are short
 _SPARE = 4  # some of the best may be hidden
 _ADVICE = dict.fromkeys(terms(ADVICE_WORDS), 0.3)
 _OVERHEAD = 20  # tokens of a line's date and names
@@ -63,13 +63,18 @@ class PassageSearch:
         """Each passage that may be shown, and whether it is outdated."""
         unsettled, hidden = None, {*self.seen, *self.queued}
         for passage in self._ranked(limit + _SPARE + len(hidden), floor):
-            topics = self.sensitive_topics
-            if passage.id in hidden or (topics and sensitive_topic(passage.text, topics)):
+            if passage.id in hidden or (self.sensitive_topics and self._is_sensitive(passage)):
                 continue
             if unsettled is None:
                 unsettled = self._unsettled()
             if not any(m.status == "held" and _repeats(passage, m) for m in unsettled):
                 yield passage, any(m.status != "held" and _outdates(m, passage) for m in unsettled)
+
+    def _is_sensitive(self, passage: Memory) -> bool:
+        """It names a topic, or its turn gave or recalled a memory that the extractor flagged."""
+        recalled = filter(None, map(self.memories.memories.get, passage.replaces))
+        flagged = any(m.doubtful for m in (*self.memories.of_message(passage.message), *recalled))
+        return flagged or bool(sensitive_topic(passage.text, self.sensitive_topics))
 
     def _ranked(self, count: int, floor: float) -> Iterator[Memory]:
         """A question about what was said needs no floor, and falls back on the latest exchanges."""

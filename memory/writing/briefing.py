@@ -5,11 +5,12 @@ from itertools import chain, islice, pairwise, zip_longest
 
 from ..language.forgetting import parts, telling, topics_to_forget
 from ..language.secrets import MASK, answered_secrets, redact
-from ..language.sentences import sentences
+from ..language.sentences import has_question_mark, sentences
 from ..language.text import clip, count_tokens
 from ..recall.lines import memory_line, shown
 from ..recall.search import Searcher
 from ..record import Memory
+from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
 from ..storage.threads import place_of
 from ..storage.user_store import UserStore, key_of
@@ -86,6 +87,7 @@ async def earlier_turns(store: UserStore, message: PendingMessage) -> list[str]:
 
     A private message is left out. So is every reply in its thread, since any may repeat it.
     Format 1 did not record which messages were private, so all of its entries are left out.
+    So is what holds a forgotten memory's words, but for a question that the message may answer.
     """
     numbers = range(max(message.order - _TURNS, 1), message.order)
     places = [place_of(message.thread, number) for number in numbers]
@@ -104,6 +106,9 @@ async def earlier_turns(store: UserStore, message: PendingMessage) -> list[str]:
         for secret in hidden:
             text = text.replace(secret, MASK)
         is_the_question = entry is public[-1] and entry["role"] == "assistant"
+        answered = is_the_question and any(map(has_question_mark, sentences(text)))
+        if is_withheld(thread, text) and not answered:
+            continue
         lines.append(
             f"{entry['role']}: {text[-600:] if is_the_question else clip(text, _TURN_TOKENS)}"
         )

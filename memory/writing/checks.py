@@ -79,6 +79,7 @@ class Checks:
             field=field or None,
             status="held" if held_because else "current",
             held_because=held_because,
+            doubtful=proposal.doubtful,
             importance=min(1.0, max(0.0, importance)),
             pinned=proposal.pinned,
             entities=tuple(filter(safe, entities)),

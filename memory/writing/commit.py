@@ -58,10 +58,12 @@ async def drafting(
             writes |= await bury(held, draft.forgotten, draft.now, draft.request)
         if settles:
             writes["pending", settles] = None
-        if draft.forgotten:  # the passages of the messages that were settled or cut go too
+        if draft.forgotten or draft.topics:  # the passages of settled or cut messages go too
             gone = [index.memories[id_] for id_ in removed if id_ in index.memories]
             messages = [key for section, key in writes if section == "pending"]
-            await forget_passages(searcher, held, gone, messages)
+            draft.passages_forgotten = await forget_passages(
+                searcher, held, gone, messages, draft.topics
+            )
         for id_ in removed:
             writes["memories", id_] = writes["used", id_] = None
         for entry in entries:

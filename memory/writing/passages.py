@@ -51,9 +51,14 @@ async def adding(searcher: Searcher, held: LockedUserStore, entries: list[Entry]
 
 
 async def forget_passages(
-    searcher: Searcher, held: LockedUserStore, gone: Sequence[Memory], messages: Collection[str]
-) -> None:
-    """Remove the passages that could bring forgotten memories back, and those of `messages`.
+    searcher: Searcher,
+    held: LockedUserStore,
+    gone: Sequence[Memory],
+    messages: Collection[str],
+    topics: Sequence[set[str]] = (),
+) -> int:
+    """Remove the passages that could bring forgotten memories back, those of `messages`, and those
+    that hold all the terms of one of the `topics`. Returns how many went, but for `messages`.
 
     It errs on the side of removing. It comes before the memories go, so a crash leaves no passage
     without the memory by which a second try would find it.
@@ -69,6 +74,10 @@ async def forget_passages(
         holders, rare = _holding(index, telling_terms(text))
         ids |= holders
         telling |= rare
+    for topic in filter(None, topics):
+        _, rows = index.postings.find(list(topic))
+        ids |= {index.ids[row] for row in np.flatnonzero(np.bincount(rows) == len(topic))}
+        telling |= _holding(index, topic)[1]
     doomed = [index.memories[id_] for id_ in ids if id_ in index.memories]
 
     # These threads have the words in their windows. A turn under way has a pending message.
@@ -78,6 +87,7 @@ async def forget_passages(
     held.count_forget()
     await held.write({("threads", k): withholding(row, telling) for k, row in threads.items()})
     await remove_passages(held, [passage.id for passage in doomed])
+    return sum(passage.id not in messages for passage in doomed)
 
 
 def _holding(index: Index, wanted: set[str]) -> tuple[set[str], set[str]]:

@@ -20,6 +20,13 @@ from .reconcile import Change, Draft, refused
 
 _NOT_SHOWN = "It names a memory that the model was not shown."
 _NOTHING = "Nothing was forgotten: no memory was matched. List the memories to forget one by hand."
+_ONLY_EXCHANGES = "No memory was matched, but past exchanges that mention it were removed: {}."
+
+
+def with_exchanges(changes: list[Change], removed: int) -> list[Change]:
+    """A forget that matched no memory has still done something, if it `removed` past exchanges."""
+    done = Change(action="forgotten", id="", text="", why=_ONLY_EXCHANGES.format(removed))
+    return [done if removed and change["why"] == _NOTHING else change for change in changes]
 
 
 class Plan:
@@ -80,6 +87,9 @@ class Plan:
         if not (topics or self._forgets):
             return []
         draft.request = message
+        draft.writes[PASSAGES, message.id] = None  # the request names what is to be forgotten
+        if self._forgets:  # the extractor agrees: "Forget the budget, and splash out" is no request
+            draft.topics = topics
         named = [self._meant(request.id) for request in self._forgets]
         if by_tool and not all(named):
             return [refused(_NOT_SHOWN)]

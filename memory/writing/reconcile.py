@@ -69,6 +69,10 @@ class Draft:
         """Other rows that change in the same write."""
         self.forgotten: list[set[str]] = []
         """The terms of what was forgotten, which no pending message may bring back."""
+        self.topics: list[set[str]] = []
+        """The terms of each topic that the user asks to forget, which past exchanges may hold."""
+        self.passages_forgotten = 0
+        """How many past exchanges went, once the draft is committed."""
         self._by_field = _Lookup(_field_key)
         self._by_successor = _Lookup(lambda memory: memory.replaced_by)
         self._new_of_message: dict[str, list[str]] = {}

@@ -30,6 +30,7 @@ def merged(known: Memory, new: Memory) -> Memory:
         field=slot.field,
         status="held" if held else known.status,
         held_because=held,
+        doubtful=known.doubtful or new.doubtful,
         importance=max(known.importance, new.importance),
         pinned=known.pinned or new.pinned,
         entities=known.entities or new.entities,

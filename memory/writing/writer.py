@@ -16,7 +16,7 @@ from .checks import Checks
 from .commit import drafting
 from .extractor import Extractor
 from .gate import worth_a_call
-from .plan import Plan
+from .plan import Plan, with_exchanges
 from .reconcile import Change
 
 
@@ -69,4 +69,5 @@ class Writer:
                 return []  # another process has finished it, or it was taken back
             if draft.queued and draft.queued.text != message.text:
                 raise Reworded
-            return await plan.carry_out(draft)
+            changes = await plan.carry_out(draft)
+        return with_exchanges(changes, draft.passages_forgotten)

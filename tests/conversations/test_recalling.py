@@ -28,6 +28,11 @@ CHORES = [
         (DINNER, "Which place did you suggest?"),
         (("I'm hungry", "Casa Amarela does a fine stew."), "What was the name you gave me?"),
         (("周五晚上去哪儿吃饭？", "可以试试河边的望江楼。"), "你上次推荐的是哪家？"),
+        (DINNER, "What was that restaurant called?"),
+        (DINNER, "What's the bistro's name again?"),
+        (DINNER, "Remind me of the dinner spot"),
+        (DINNER, "I need the restaurant from the other day"),
+        (("想看科幻", "《球状闪电》值得一读。"), "上次说的那本书是哪本？"),
         (("我饿了", "望江楼的鱼很好吃。"), "你说的那个地方叫什么来着"),
     ],
 )
@@ -99,6 +104,17 @@ async def test_a_passage_is_outdated_while_its_memory_is_replaced(chat):
     assert (await chat.lines("Where is Sintra?"))[0].startswith("2026-03-03 outdated: ")
     await chat.memory.restore((await chat.memory.list(status="replaced"))[0].id)
     assert await outdated() == {"I left Lisbon for Porto"}
+
+
+@pytest.mark.parametrize("mistake", [False, True])
+async def test_a_passage_is_outdated_once_its_memory_has_ended(chat, mistake):
+    await chat.say("I keep a goat", extract=proposes("Keeps a goat"))
+    [goat] = await chat.memory.list()
+    ending = {"id": goat.id, "quote": "There is no goat", "mistake": mistake}
+    await chat.say("There is no goat", extract={"ends": [ending]})
+    hits = await chat.memory.conversations.search("goat")
+    assert [hit["user"] for hit in hits if hit["outdated"]] == ["I keep a goat"]
+    assert len(hits) == 2
 
 
 async def test_the_oldest_go_past_the_limit_and_none_counts_as_a_memory(open_chat, clock):

@@ -9,8 +9,9 @@ from errors import BadInput
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool
 from graph.tools.memory import MEMORY_TOOLS
-from memory import MemoryEngine, count_tokens, memory_line, resolve_id, short_id, with_memories
+from memory import MemoryEngine, count_tokens, resolve_id, short_id, with_memories
 from memory.recall.budget import fill
+from memory.recall.lines import memory_line
 from memory.record import MAX_PINNED
 from settings import Limits, Settings
 from tests.recall.making import index as index_of

@@ -162,7 +162,7 @@ async def test_a_running_import_does_not_bring_it_back(start, clock, extract, mo
     added = await elsewhere.add("Locker is 418")
     vectors = agent.engine.searcher.vectors
 
-    async def forget_meanwhile(wanted):
+    async def forget_meanwhile(wanted, **options):
         if await elsewhere.list() == [added]:
             clock.advance(seconds=1)
             await elsewhere.forget(added.id)

@@ -42,6 +42,8 @@ const SENTENCES = [
   ["is never remembered", "密码、密钥、卡号和证件号不会被记住。"],
   ["Its quote is", "在你的消息里找不到依据。"],
   ["that the model was not shown", "找不到它所指的记忆。"],
+  ["past exchanges that mention it", "没有找到对应的记忆，但提到它的过往对话已不会再被想起（{0} 条）。"],
+  ["A private turn changes no memory", "私密消息不会改动记忆，所以什么也没遗忘。"],
   ["Nothing was forgotten", "没有找到对应的记忆，所以什么也没遗忘。可以在记忆列表里手动遗忘。"],
   ["on the same topic remain", "还有 {0} 条记忆可能与此有关，再说一次即可遗忘。"],
   ["still waiting to be remembered", "它当时还没被记住。"],
