@@ -59,7 +59,7 @@ class Plan:
             except BadInput as error:
                 self._refusals.append(refused(error))
         self._forgets = [request for request in proposals.forget if self._is_quoted(request.quote)]
-        self._ends = [request for request in proposals.ends if self._is_quoted(request.quote)]
+        self._ends = [e for e in proposals.ends if self._meant(e.id) and self._is_quoted(e.quote)]
 
     async def carry_out(self, draft: Draft) -> list[Change]:
         buried = await tombstones(draft.store)
@@ -115,7 +115,7 @@ class Plan:
     def _end(self, draft: Draft, request: End) -> list[Change]:
         message, memory = self._message, draft.find(self._meant(request.id))
         if memory is None:
-            return [refused(_NOT_SHOWN)]
+            return []
         said_again = any(memory.id in (new.id, confirms) for new, confirms in self.accepted)
         if said_again or memory.last_said_at > message.at or memory.status == "retracted":
             return []

@@ -225,3 +225,9 @@ async def test_many_proposals_cost_no_more_passes_over_the_memories_than_a_few(c
         assert [change["action"] for change in changes] == ["added"] * size
         counts.append(len(passes))
     assert counts[0] == counts[1]
+
+
+async def test_an_ending_of_an_id_that_was_not_shown_is_ignored(start, clock):
+    agent = await start(lambda p: verbatim(p) | {"ends": [{"id": "a1", "quote": p[-1].text}]})
+    turn = await tell(agent, clock, "I keep bees")
+    assert [change["action"] for change in turn.remembered] == ["added"]
