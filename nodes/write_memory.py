@@ -2,6 +2,7 @@
 
 from langgraph.runtime import Runtime
 
+from errors import BadInput
 from memory import MemoryEngine
 from nodes.turn import current_message, user_memory
 from state.agent_state import AgentState, Update
@@ -11,6 +12,8 @@ from state.context import Context
 async def write_memory(
     state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine
 ) -> Update:
+    if state.keys().isdisjoint({"proposals", "remembered"}):  # LangGraph drops unknown keys
+        raise BadInput("The graph's state has no `proposals`. Have it extend AgentState.")
     message = current_message(state, runtime, engine)
     queue = user_memory(state, runtime, engine).queue
     try:

@@ -25,6 +25,8 @@ class Message(BaseModel):
     message_id: str | None = None
     replaces: str | None = None
     wait: bool = True
+    private: bool = False
+    """How `POST remember` spells `remember: false`. To ignore it would store a private turn."""
 
 
 class Answer(BaseModel):
@@ -44,7 +46,8 @@ async def send_message(
             return await access.agent.chat(
                 text,
                 **speaker,
-                **message.model_dump(exclude={"text"}),
+                remember=message.remember and not message.private,
+                **message.model_dump(exclude={"text", "remember", "private"}),
                 thread_id=thread,
                 stop=stream.live.stop,
                 on_token=stream.on_token,

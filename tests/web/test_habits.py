@@ -3,6 +3,7 @@
 import asyncio
 
 import httpx
+import pytest
 
 from app.web import turn_stream
 from tests.habits.desk import PROFILE, answer
@@ -120,3 +121,12 @@ async def test_a_failure_after_a_ping_is_an_error_event(monkeypatch):
     async with open_site(late) as site:
         response = await say(site.client("ana"), "I row", headers=STREAM)
     assert response.text.startswith(": ping") and "event: error" in response.text
+
+
+@pytest.mark.parametrize("flag", [{"remember": False}, {"private": True}])
+async def test_either_spelling_makes_a_turn_private(flag):
+    async with open_site() as site:
+        ana = site.client("ana")
+        answer = await ana.post("threads/t/messages", json={"text": "I keep bees", **flag})
+        assert answer.status_code == 200
+        assert (await ana.get("memories")).json() == []
