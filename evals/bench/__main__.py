@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from evals.bench.exchanges import exchanges
 from evals.bench.first_token import first_token
 from evals.bench.growth import growth
 from evals.bench.resident import resident
@@ -13,22 +14,23 @@ from evals.bench.search import search
 
 
 def main(
-    only: Annotated[list[str] | None, typer.Argument(help="Default: all four.")] = None,
+    only: Annotated[list[str] | None, typer.Argument(help="Default: all five.")] = None,
     postgres: Annotated[str, typer.Option(envvar="TEST_POSTGRES_URL", help="With pgvector.")] = "",
     redis: Annotated[str, typer.Option(envvar="TEST_REDIS_URL", help="For the hot cache.")] = "",
 ) -> None:
-    """Run growth, resident, search and first-token. The last two need Postgres."""
+    """Run growth, resident, search, exchanges and first-token. The last three need Postgres."""
     benchmarks: dict[str, Callable[[], Coroutine[None, None, None]]] = {
         "growth": growth,
         "resident": resident,
         "search": lambda: search(postgres, redis),
+        "exchanges": lambda: exchanges(postgres),
         "first-token": lambda: first_token(postgres),
     }
     chosen = only or list(benchmarks)
     if unknown := set(chosen) - benchmarks.keys():
         raise typer.BadParameter(f"{unknown.pop()} is not one of {', '.join(benchmarks)}")
     for name in chosen:
-        if name in {"search", "first-token"} and not postgres:
+        if name not in {"growth", "resident"} and not postgres:
             raise typer.BadParameter(f"{name} needs a Postgres with pgvector in TEST_POSTGRES_URL")
         print(f"\n## {name}\n", flush=True)
         asyncio.run(benchmarks[name]())

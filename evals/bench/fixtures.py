@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from memory.recall.embedders import quantise
 from memory.record import Entry, Event, Memory, encode
 from memory.storage.scope import Scope
-from memory.storage.user_store import UserStore
+from memory.storage.user_store import MEMORIES, UserStore
 from settings import Settings
 
 SIZE = 384
@@ -85,13 +85,19 @@ def memories(count: int, seed: int) -> list[Memory]:
     return made
 
 
-async def stock(store: BaseStore, user: str, made: list[Memory], embedder: str = "instant") -> None:
+async def stock(
+    store: BaseStore,
+    user: str,
+    made: list[Memory],
+    embedder: str = "instant",
+    section: str = MEMORIES,
+) -> None:
     vectors = quantise(np.stack([vector(memory.text) for memory in made]))
     entries = [Entry(memory, v, embedder) for memory, v in zip(made, vectors, strict=True)]
     for start in range(0, len(entries), 500):
         async with UserStore(store, Scope(user)).locked() as held:
             chunk = entries[start : start + 500]
-            await held.write({("memories", entry.memory.id): encode(entry) for entry in chunk})
+            await held.write({(section, entry.memory.id): encode(entry) for entry in chunk})
 
 
 def one_node_graph(model: BaseChatModel, saver: BaseCheckpointSaver[Any]) -> Any:

@@ -18,6 +18,7 @@ from memory import MemoryEngine
 from memory.backends.hot_cache import open_hot_cache
 from memory.backends.registry import open_backend
 from memory.recall.search import Searcher
+from memory.storage.user_store import MEMORIES
 from memory.user import UserMemory
 
 T = TypeVar("T")
@@ -86,6 +87,7 @@ async def _measure(
 
     here, elsewhere = process(), process()  # they share nothing but the database
     await here.search("warm up")
+    await here._searcher.cache.flush()  # it stores the packed index
     for _ in range(_ROUNDS):
         query = sentence(chance, 6)
         await timed(_PEER, peer.abatch([SearchOp((user,), query=query, refresh_ttl=False)]))
@@ -97,11 +99,19 @@ async def _measure(
             if added.id not in [hit.id for hit in hits]:
                 raise RuntimeError("A memory that was just written was not found.")
     for _ in range(_ROUNDS // 2):
-        await timed("Cold", process().search(sentence(chance, 6)))
+        query = sentence(chance, 6)
+        await timed(_PEER, peer.abatch([SearchOp((user,), query=query, refresh_ttl=False)]))
+        await timed("Cold", process().search(query))
     if redis:
         async with aclosing(Searcher(hot=(hot := open_hot_cache(redis)))) as sharing:
             await process(hot=hot).search("fill the cache")
             for _ in range(_ROUNDS // 2):
                 await timed("Cold, with CACHE_URL", process(hot=hot).search(sentence(chance, 6)))
             await sharing.cache.erase(here.label)
+    for _ in range(_ROUNDS // 6):
+        async with here.store.locked() as held:
+            await held.keep_packed(MEMORIES, None)
+        builder = process()
+        await timed("Cold, with no packed index", builder.search(sentence(chance, 6)))
+        await builder._searcher.cache.flush()
     return timings
