@@ -1,4 +1,4 @@
-"""Memory for LangChain's `create_agent`: recall before each model call, and remember at the end."""
+"""Memory for LangChain's `create_agent`: recall before each model call, and remember each turn."""
 
 import asyncio
 import logging
@@ -40,10 +40,10 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        return await handler(await self._await(self._with_memories(request)))
+        return await handler(await self._await(self._before_model(request)))
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
-        return handler(self._wait(self._with_memories(request)))
+        return handler(self._wait(self._before_model(request)))
 
     async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> None:
         await self._await(self._remember(state, runtime))
@@ -51,13 +51,16 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
     def after_agent(self, state: Any, runtime: Runtime[Any]) -> None:
         self._wait(self._remember(state, runtime))
 
+    async def _before_model(self, request: Request) -> Request:
+        """Save the user's message now: the run may fail or pause, or summarise it away."""
+        told, messages = await self._with_memories(request), request.state["messages"]
+        if messages and messages[-1].type == "human":
+            await self._remember(request.state, request.runtime)
+        return told
+
     async def _with_memories(self, request: Request) -> Request:
         """The block goes into this one request, and is never saved as a message."""
         memory, timezone = self._user(request.runtime), _given(request.runtime, "timezone", "")
-        begins_turn = any(m.type == "human" for m in request.state["messages"][-1:])
-        if begins_turn and not _given(request.runtime, "remember", True):
-            # Mark it private first: if this run fails or pauses, a later one brings it again.
-            await self._remember(request.state, request.runtime)
         history = _history(request.messages)
         said = ["", "", *(m.text for m in history if isinstance(m, HumanMessage))]
         try:

@@ -101,14 +101,14 @@ async def _ids(
 
 
 async def _id_by_reply(store: UserStore, thread_id: str, exchange: Exchange) -> str:
-    """The latest logged message that has these words, and either this reply or none so far."""
+    """The latest logged message that has these words and this reply, or else no reply so far."""
     entries = await transcript_rows(store, thread_id)
-    unanswered = [(entry, {"text": exchange.reply}) for entry in entries[-1:]]
-    for entry, after in [*reversed(list(pairwise(entries))), *unanswered]:
-        same_words = (entry["text"], after["text"]) == (exchange.text, exchange.reply)
-        if same_words and entry["role"] == "user":
-            return str(entry.get("id", ""))
-    return ""
+    ids = {
+        after["text"] if after["role"] == "assistant" else None: entry.get("id", "")
+        for entry, after in pairwise([*entries, {"role": "user"}])
+        if (entry["role"], entry["text"]) == ("user", exchange.text)
+    }
+    return str(ids.get(exchange.reply) or ids.get(None, "")) if exchange.reply else ""
 
 
 def message_ids(history: list[Exchange]) -> list[str]:

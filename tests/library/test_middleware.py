@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import before_model
 from langchain_core.language_models.fake_chat_models import ParrotFakeChatModel
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
+from graph.testing import ScriptedModel, calls_tool
 from memory import BadInput, BlockingMemory, open_memory
 from memory.middleware import MemoryMiddleware
 
@@ -97,6 +99,24 @@ async def test_a_private_turn_that_failed_stays_private():
         agent = agent_on(engine, checkpointer=saver)
         await agent.ainvoke(asking("I keep bees"), config, context=Context("ana"))
         await engine.flush()
+        assert [memory.text for memory in await engine.user("ana").list()] == ["I keep bees"]
+
+
+async def test_a_message_that_leaves_the_state_during_its_turn_is_remembered():
+    @before_model
+    def trim(state, runtime):
+        first, *later = state["messages"]
+        return {"messages": [RemoveMessage(first.id)]} if later else None
+
+    def look():
+        """Look something up."""
+
+    async with open_memory(**PLACE) as engine:
+        model = ScriptedModel(calls_tool("look"), "Done.")
+        agent = create_agent(model, [look], middleware=[MemoryMiddleware(engine), trim])
+        result = await agent.ainvoke(asking("I keep bees"), context={"user_id": "ana"})
+        await engine.flush()
+        assert "human" not in [message.type for message in result["messages"]]
         assert [memory.text for memory in await engine.user("ana").list()] == ["I keep bees"]
 
 

@@ -80,6 +80,11 @@ async def test_a_retry_that_comes_late_does_not_bring_back_an_old_fact():
     assert (await extracted(whole, whole[:2]))[0] == [LEEDS, PORTO]
 
 
+async def test_two_turns_at_once_are_each_extracted_once():
+    calls = LEEDS, BEES, history(LEEDS, "Nice."), history(BEES, "Oh.")
+    assert (await extracted(*calls))[0] == [LEEDS, BEES]
+
+
 async def test_a_private_message_is_not_recalled_when_its_reply_comes_later():
     ana = MemoryEngine().user("ana")
     await ana.remember(history(LEEDS), private=True)
