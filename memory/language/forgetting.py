@@ -25,6 +25,11 @@ _NO_TOPIC = re.compile(
     r"\b(?:everything|anything|said|told|mentioned|know|remember|memory|memories|number|details?)\b"
     r"|关于|所有|一切|全部|记忆|事情?|信息|刚才|说[过的]|号码?"
 )
+# The words in which any fact about a person is put, and which so tell of no fact in particular.
+_FRAMING = re.compile(
+    r"(?i)\b(?:(?:dis)?like|love|hate|enjoy|prefer|want|need|live|work|own|keep|take|use|get|go)e?s?\b"
+    r"|用户|喜欢|喜爱|讨厌|想要|希望|需要|住在|工作|使用|经常"
+)
 _JOINT = re.compile(
     r"(?i)(?<=[;；，])|(?<=,)(?= (?:i|my|we|our)\b)|(?= (?:and|but) )|(?=而且|另外|还有|但是)"
 )
@@ -40,6 +45,11 @@ def topics_to_forget(text: str) -> list[set[str]]:
 def telling(text: str) -> set[str]:
     """The terms that stay when a fact is put in other words: no pronouns or particles."""
     return {term for term in terms(text.replace("用户", " ")) if STOP_CHARACTERS.isdisjoint(term)}
+
+
+def particulars(text: str) -> set[str]:
+    """The terms that set a memory apart: "Likes figs" is about figs, and not about liking."""
+    return set(terms(_FRAMING.sub(" ", text))) or telling(text)
 
 
 def parts(sentence: str) -> list[str]:

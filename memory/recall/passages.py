@@ -6,13 +6,14 @@ from itertools import chain, islice
 
 import numpy as np
 
+from ..language.forgetting import particulars
 from ..language.looking_back import ADVICE_WORDS, asks_what_was_said
 from ..language.review import sensitive_topic
 from ..language.sentences import sentences
 from ..language.terms import terms
 from ..language.text import clip, count_tokens
 from ..record import Memory
-from ..storage.passages import said_in, telling_terms
+from ..storage.passages import said_in
 from ..storage.user_store import Json
 from .index import Index, Scores
 from .query import Query
@@ -68,13 +69,22 @@ class PassageSearch:
             if unsettled is None:
                 unsettled = self._unsettled()
             if not any(m.status == "held" and _repeats(passage, m) for m in unsettled):
-                yield passage, any(m.status != "held" and _outdates(m, passage) for m in unsettled)
+                ended = any(m.status != "held" and _outdates(m, passage) for m in unsettled)
+                yield passage, ended or self._is_corrected(passage)
 
     def _is_sensitive(self, passage: Memory) -> bool:
         """It names a topic, or its turn gave or recalled a memory that the extractor flagged."""
-        recalled = filter(None, map(self.memories.memories.get, passage.replaces))
-        flagged = any(m.doubtful for m in (*self.memories.of_message(passage.message), *recalled))
+        flagged = any(memory.doubtful for memory in self._memories_of(passage))
         return flagged or bool(sensitive_topic(passage.text, self.sensitive_topics))
+
+    def _is_corrected(self, passage: Memory) -> bool:
+        events = (event for memory in self._memories_of(passage) for event in memory.events)
+        return any(event.action == "edited" and event.at > passage.said_at for event in events)
+
+    def _memories_of(self, passage: Memory) -> list[Memory]:
+        """Those that its turn gave, and those that it recalled."""
+        given = [m for m in self.memories.of_message(passage.message) if said_in(m, passage)]
+        return [*given, *filter(None, map(self.memories.memories.get, passage.replaces))]
 
     def _ranked(self, count: int, floor: float) -> Iterator[Memory]:
         """A question about what was said needs no floor, and falls back on the latest exchanges."""
@@ -131,7 +141,7 @@ def _repeats(passage: Memory, memory: Memory) -> bool:
     if said_in(memory, passage):
         return True
     nearby = memory.thread == passage.thread
-    return nearby and not telling_terms(memory.text).isdisjoint(terms(passage.text))
+    return nearby and not particulars(memory.text).isdisjoint(terms(passage.text))
 
 
 def _outdates(memory: Memory, passage: Memory) -> bool:

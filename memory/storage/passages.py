@@ -27,11 +27,6 @@ def said_in(memory: Memory, passage: Memory) -> bool:
     )
 
 
-def telling_terms(text: str) -> set[str]:
-    """The terms of a memory, without those of the word by which a model names the user."""
-    return set(terms(text.replace("用户", " ")))
-
-
 async def remove_passages_of(held: LockedUserStore, thread_id: str, ids: Iterable[str]) -> None:
     """Remove the passages of a thread's messages, from every index too. Unknown ids do no harm."""
     await remove_passages(held, [passage_id(thread_id, id_) for id_ in ids])

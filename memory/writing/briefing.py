@@ -19,7 +19,7 @@ from .forgetting import queued_before
 _LONGEST_MEMORY = 150  # tokens
 _MOST_STANDING = 40
 _BEST = 10  # hits for each part of the message
-_PART_TOKENS, _MOST_PARTS = 25, 24
+_PART_TOKENS, _MOST_PARTS = 8, 24
 _MOST_QUEUED = 20
 _TURNS, _TURN_TOKENS = 8, 60
 

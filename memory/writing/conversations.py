@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ..errors import BadInput
+from ..language.forgetting import particulars
 from ..language.terms import terms
 from ..language.text import MAX_MESSAGE, checked
 from ..recall.search import Searcher
 from ..record import Entry, Memory
-from ..storage.passages import is_withheld, telling_terms
+from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
 from ..storage.threads import Threads
 from ..storage.user_store import PASSAGES, Json, LockedUserStore, UserStore, Writes
@@ -72,7 +73,7 @@ def _drawn_on(recalled: Sequence[Json], message: PendingMessage, reply: Json) ->
     return [
         memory["id"]
         for memory in recalled
-        if {"profile", "pinned"}.isdisjoint(memory["why"]) or said & telling_terms(memory["text"])
+        if {"profile", "pinned"}.isdisjoint(memory["why"]) or said & particulars(memory["text"])
     ]
 
 

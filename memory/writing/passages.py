@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from ..language.forgetting import particulars
 from ..language.review import claims_authority
 from ..language.text import clip
 from ..recall.index import Index
 from ..recall.search import Searcher
 from ..record import Entry, Memory, encode
-from ..storage.passages import passage_id, remove_passages, telling_terms, withholding
+from ..storage.passages import passage_id, remove_passages, withholding
 from ..storage.pending import PendingMessage
 from ..storage.user_store import PASSAGES, LockedUserStore, Writes, key_of
 from .evidence import Evidence
@@ -71,7 +72,7 @@ async def forget_passages(
     ids |= {p.id for p in index.memories.values() if not forgotten.isdisjoint(p.replaces)}
     telling: set[str] = set()
     for text in {*(memory.text for memory in gone), *(event.was for event in events)}:
-        holders, rare = _holding(index, telling_terms(text))
+        holders, rare = _holding(index, particulars(text))
         ids |= holders
         telling |= rare
     for topic in filter(None, topics):

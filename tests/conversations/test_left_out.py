@@ -199,3 +199,18 @@ async def test_a_sensitive_topic_that_only_the_extractor_recognised(open_chat, r
     assert "insulin" not in str(chat.agent.model.prompts)
     assert (await chat.say("When do I take my insulin?")).recalled[0]["text"] == "Takes insulin"
     assert await chat.found() == ONLY_SKY
+
+
+@pytest.mark.parametrize(
+    ("memory", "other"),
+    [
+        ("Likes figs", "Which cake do children like?"),
+        ("Lives in Graz", "Any live jazz tonight?"),
+        ("用户喜欢榴莲", "孩子们喜欢什么电影？"),
+    ],
+)
+async def test_a_forget_spares_what_shares_only_a_word_that_any_fact_is_put_in(chat, memory, other):
+    await chat.say(other)
+    await chat.say(memory, extract=proposes(memory))
+    await chat.memory.forget((await chat.memory.list())[0].id)
+    assert await chat.found() == [f"{other} | OK."]

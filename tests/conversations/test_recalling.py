@@ -117,6 +117,14 @@ async def test_a_passage_is_outdated_once_its_memory_has_ended(chat, mistake):
     assert len(hits) == 2
 
 
+async def test_a_passage_is_outdated_once_its_memory_is_corrected(chat, clock):
+    await chat.say("I cycle to work", extract=proposes("Cycles to work"))
+    clock.advance(hours=1)
+    await chat.memory.edit((await chat.memory.list())[0].id, "Walks to work")
+    [hit] = await chat.memory.conversations.search("cycle")
+    assert hit["outdated"]
+
+
 async def test_the_oldest_go_past_the_limit_and_none_counts_as_a_memory(open_chat, clock):
     chat = await open_chat(max_passages=2, max_memories=1)
     for exchange in CHORES:
