@@ -178,7 +178,7 @@ async def _put(connection: Connection, puts: list[PutOp]) -> None:
             rows.append({"prefix": prefix, "key": key, "value": dict(op.value)})
     encoded = msgspec.json.encode(rows).decode()
     if keys:
-        await connection.execute(_DELETE_AND_PUT, [prefixes, keys, encoded])
+        await connection.execute(_DELETE_AND_PUT, [_array(prefixes), _array(keys), encoded])
     else:
         await connection.execute(_PUT, [encoded])
 
@@ -187,8 +187,14 @@ def _place(op: GetOp | PutOp) -> tuple[str, str]:
     return ".".join(op.namespace), op.key
 
 
-def _prefixes_and_keys(gets: Sequence[GetOp]) -> list[list[str]]:
-    return [list({".".join(op.namespace) for op in gets}), [op.key for op in gets]]
+def _prefixes_and_keys(gets: Sequence[GetOp]) -> list[str]:
+    return [_array({".".join(op.namespace) for op in gets}), _array(op.key for op in gets)]
+
+
+def _array(texts: Iterable[str]) -> str:
+    """A value for a `text[]` parameter. psycopg takes many times as long to adapt a list."""
+    escaped = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
+    return "{" + ",".join(f'"{text}"' for text in escaped) + "}"
 
 
 def _found(gets: Sequence[GetOp], rows: list[tuple[Any, ...]]) -> _Rows:

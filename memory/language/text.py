@@ -23,7 +23,7 @@ _WORD = re.compile(
 )
 _LETTER = rf"(?:[^\W\d_{CJK}]|[{_MARKS}])"
 # A space counts only where it keeps two words or two numbers apart: "1 12", "1, 200".
-_IDLE_SPACE = re.compile(rf"(?!(?<={_LETTER}) {_LETTER}|(?<=\d) [.,-]?\d|(?<=\d[.,]) \d) ")
+_IDLE_SPACE = re.compile(rf" (?!(?<={_LETTER} ){_LETTER}|(?<=\d )[.,-]?\d|(?<=\d[.,] )\d)")
 _OTHER_WIDTH = re.compile("[\uff00-\uffef]+")
 _CLOSING = " .,;!?…。、।۔؟"
 

@@ -52,9 +52,10 @@ class Keywords:
 
     def _find(self, terms: list[str]) -> tuple[Rows, Rows, Rows, Scores]:
         term, row = self._postings.find(terms)
-        seen = self._visible[row]
-        term, row = term[seen], row[seen]
-        holders = np.bincount(term, minlength=len(terms))
+        if self._size < len(self._visible):
+            seen = self._visible[row]
+            term, row = term[seen], row[seen]
+        holders = np.diff(term.searchsorted(np.arange(len(terms) + 1)))  # `term` is in order
         # As if there were 20 more memories, so that rarity means something among very few.
         rarity = np.log((self._size + 21) / np.maximum(holders + 0.5, 1.5)) / log(self._size + 20)
         return term, row, holders, rarity

@@ -96,9 +96,12 @@ class PassageSearch:
                 wanted &= index.during(query.period, query.now)
             latest = [index.ids[row] for row in index.best(index["said"] * wanted, count)]
         query = replace(query, overview=False)
-        hits = Ranking([index], query, self.vector, baseline=self.baseline).hits(count)
-        ids = chain((hit.id for hit in hits if hit.relevance >= floor), latest)
-        return (index.memories[id_] for id_ in dict.fromkeys(ids))
+        hits = Ranking([index], query, self.vector, baseline=self.baseline).each_hit(count)
+        given = set()
+        for id_ in chain((hit.id for hit in hits if hit.relevance >= floor), latest):
+            if id_ not in given:
+                given.add(id_)
+                yield index.memories[id_]
 
     def _unsettled(self) -> list[Memory]:
         """The memories that wait for review, or have stopped being true."""

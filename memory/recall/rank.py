@@ -41,14 +41,19 @@ class Ranking:
 
     def hits(self, limit: int, keep: Keep | None = None) -> list[Hit]:
         """The best matches, best first, each with its reasons. Only those to `keep`, if given."""
+        return list(self.each_hit(limit, keep))
+
+    def each_hit(self, limit: int, keep: Keep | None = None) -> Iterator[Hit]:
+        """The same, with each worked out only when it is asked for."""
         spare = 4 * limit + 20  # some will be duplicates
         sources = [map(s.hit, s.index.best(_kept(s, keep), spare)) for s in self._scorings]
-        hits: dict[Hashable, Hit] = {}
+        gists: set[Hashable] = set()
         for hit in merge(*sources, key=lambda hit: -hit.score):
-            hits.setdefault(_gist(hit), hit)
-            if len(hits) >= limit:
+            if (gist := _gist(hit)) not in gists:
+                gists.add(gist)
+                yield hit
+            if len(gists) >= limit:
                 break
-        return list(hits.values())
 
     def standing(self) -> list[Memory]:
         """The profile and the pinned memories, the user's own first."""

@@ -200,3 +200,12 @@ def test_the_urls_options_win_and_prismas_flag_is_dropped(query):
     conninfo = postgres_pool.conninfo_of(f"postgresql://u@127.0.0.1/db?{query}", "DATABASE_URL")
     options = psycopg.conninfo.conninfo_to_dict(conninfo)
     assert (options["connect_timeout"], options["keepalives_idle"]) == ("30", "30")
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+async def test_a_key_with_the_signs_of_an_array_is_still_one_key(backend):
+    keys = ['a","b', "a", "back\\", "{NULL}", "NULL", " 猫\n"]
+    await backend.store.abatch([PutOp(("keys",), key, {"key": key}) for key in keys])
+    await backend.store.abatch([PutOp(("keys",), keys[0], None)])
+    items = await backend.store.abatch([GetOp(("keys",), key, False) for key in keys])
+    assert [item and item.value["key"] for item in items] == [None, *keys[1:]]
