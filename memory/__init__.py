@@ -34,10 +34,11 @@ from .recall.lines import as_data, as_memories, resolve_id, short_id, shown
 from .recall.prompt_block import HOW_TO_USE, Recall, with_memories
 from .record import Memory, Metadata
 from .storage.counts import COUNTS
+from .storage.head import Json
 from .storage.pending import PendingMessage
 from .storage.scope import checked_spaces, label_of
 from .storage.threads import Threads
-from .storage.user_store import ROOT, Json
+from .storage.user_store import ROOT
 from .system import Clock, checked_timezone, in_zone, local_time
 from .user import UserMemory
 from .writing.gate import worth_a_call

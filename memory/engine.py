@@ -25,8 +25,9 @@ from .kinds.kind import Kind
 from .language.text import checked_id
 from .options import MemoryLimits, MemorySettings
 from .recall.search import Searcher
+from .storage.head import Json
 from .storage.scope import Scope, checked_spaces
-from .storage.user_store import Json, UserStore, every_store, users
+from .storage.user_store import UserStore, every_store, users
 from .system import Clock, local_time
 from .user import UserMemory
 from .writing.writer import Writer

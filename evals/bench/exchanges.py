@@ -15,7 +15,7 @@ from evals.bench.fixtures import (
 )
 from memory import MemoryEngine
 from memory.recall.search import Searcher
-from memory.storage.user_store import PASSAGES
+from memory.storage.head import PASSAGES
 
 _EXCHANGES, _ROUNDS = 10_000, 100
 

@@ -21,8 +21,9 @@ from numpy.typing import NDArray
 
 from memory.recall.embedders import quantise
 from memory.record import Entry, Event, Memory, encode
+from memory.storage.head import MEMORIES
 from memory.storage.scope import Scope
-from memory.storage.user_store import MEMORIES, UserStore
+from memory.storage.user_store import UserStore
 from settings import Settings
 
 SIZE = 384

@@ -18,7 +18,7 @@ from memory import MemoryEngine
 from memory.backends.hot_cache import open_hot_cache
 from memory.backends.registry import open_backend
 from memory.recall.search import Searcher
-from memory.storage.user_store import MEMORIES
+from memory.storage.head import MEMORIES
 from memory.user import UserMemory
 
 T = TypeVar("T")

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from ..backends.backend import Backend
 from ..errors import Unavailable, describe
 from ..recall.search import Searcher
-from ..storage.user_store import Json, UserStore, erasures, every_store, note_erasure
+from ..storage.head import Json
+from ..storage.user_store import UserStore, erasures, every_store, note_erasure
 
 _LONGEST_TURN = timedelta(hours=1)
 

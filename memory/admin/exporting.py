@@ -7,8 +7,9 @@ import msgspec
 from ..backends.backend import Backend
 from ..language.text import terminal_safe
 from ..record import FORMAT
+from ..storage.head import Json
 from ..storage.threads import thread_rows, transcript_rows
-from ..storage.user_store import Json, every_store
+from ..storage.user_store import every_store
 from ..user import UserMemory
 from ..writing.writer import Writer
 from .passages import exported_passages

@@ -15,9 +15,9 @@ from ..errors import BadInput
 from ..language.columns import ASSISTANTS, MACHINERY, names_a_date, names_an_owner
 from ..language.text import checked_id
 from ..record import Memory
+from ..storage.head import Json
 from ..storage.pending import PendingMessage
-from ..storage.scope import Scope
-from ..storage.user_store import Json, key_of
+from ..storage.scope import Scope, key_of
 from ..writing.checks import Checks
 from ..writing.gate import worth_a_call
 from .formats.format import Chat, Message, Owners

@@ -12,7 +12,8 @@ from ..language.columns import ASSISTANTS
 from ..language.secrets import find_secrets, redact
 from ..language.text import MAX_MESSAGE, checked, checked_id, clean, field_name, words
 from ..record import MAX_TEXT, Event, Memory, Metadata, decode
-from ..storage.user_store import Json, key_of
+from ..storage.head import Json
+from ..storage.scope import key_of
 from ..writing.checks import Checks
 from ..writing.metadata import checked_metadata
 

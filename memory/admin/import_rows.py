@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 import ijson
 
 from ..errors import BadInput
-from ..storage.user_store import Json
+from ..storage.head import Json
 
 _LISTS = ("results", "items", "memories")  # where an API's reply keeps its rows
 _TEXT_COLUMNS = {"text", "content"}

@@ -8,9 +8,11 @@ import msgspec
 from ..language.secrets import redact
 from ..language.text import MAX_MESSAGE, checked_id, clean, clip
 from ..record import FORMAT, Moment, decode
+from ..storage.head import Json, Writes
 from ..storage.pending import PendingMessage
+from ..storage.scope import key_of
 from ..storage.threads import transcript_rows, transcript_section
-from ..storage.user_store import Json, UserStore, Writes, key_of
+from ..storage.user_store import UserStore
 from .formats.format import Chat, Time
 from .import_format import read_time
 

@@ -11,9 +11,11 @@ from ..language.forgetting import telling
 from ..language.sentences import sentences
 from ..recall.search import Searcher
 from ..record import Memory
+from ..storage.head import Json, Writes
 from ..storage.passages import remove_passages_of
+from ..storage.scope import key_of
 from ..storage.threads import thread_rows, title_of, transcript_rows, transcript_section
-from ..storage.user_store import Json, UserStore, Writes, key_of
+from ..storage.user_store import UserStore
 from ..writing.reconcile import Draft
 
 GAP = "[…]"

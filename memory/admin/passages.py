@@ -10,10 +10,12 @@ from langgraph.store.base import BaseStore
 from ..language.secrets import redact
 from ..recall.search import Searcher
 from ..record import Entry, Memory, decode, encode, readable
+from ..storage.head import PASSAGES, Json
 from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
+from ..storage.scope import key_of
 from ..storage.threads import thread_rows, transcript_rows
-from ..storage.user_store import PASSAGES, Json, UserStore, every_store, key_of
+from ..storage.user_store import UserStore, every_store
 from ..writing.passages import adding, make_passage
 
 _BATCH = 64

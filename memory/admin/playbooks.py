@@ -10,7 +10,8 @@ from ..errors import BadInput
 from ..language.text import clean
 from ..recall.search import Searcher
 from ..record import Event, Memory
-from ..storage.user_store import UserStore, key_of
+from ..storage.scope import key_of
+from ..storage.user_store import UserStore
 from ..writing.checks import check_text
 from ..writing.commit import drafting
 

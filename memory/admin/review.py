@@ -9,9 +9,10 @@ from langgraph.store.base import BaseStore
 
 from ..errors import NotFound
 from ..record import readable
+from ..storage.head import MEMORIES, Head, Json
 from ..storage.passages import remove_passages
 from ..storage.pending import PendingMessage
-from ..storage.user_store import MEMORIES, Head, Json, UserStore, heads_with_a_queue
+from ..storage.user_store import UserStore, heads_with_a_queue
 
 _HEADS_AT_ONCE = 500  # a database limits the size of one statement
 

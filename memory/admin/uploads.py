@@ -11,8 +11,8 @@ from ..errors import BadInput
 from ..language.secrets import redact
 from ..language.text import MAX_ID, MAX_MESSAGE, checked, clip, field_name
 from ..record import FORMAT, MAX_TEXT, Event, Memory
+from ..storage.head import Json
 from ..storage.pending import PendingMessage
-from ..storage.user_store import Json
 from ..user import UserMemory
 from ..writing.checks import Checks, check_text
 from ..writing.writer import Writer

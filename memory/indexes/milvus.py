@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 from ..errors import BadInput, needs_extra
 from ..options import MemorySettings
-from ..storage.user_store import key_of
+from ..storage.scope import key_of
 from .blocking import in_thread
 from .protocol import Row, VectorIndex
 

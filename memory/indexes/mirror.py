@@ -12,7 +12,8 @@ from typing import Generic, TypeVar
 
 from ..errors import Erased, Unavailable, describe
 from ..record import Entry, readable
-from ..storage.user_store import Head, Json, UserStore
+from ..storage.head import Head, Json
+from ..storage.user_store import UserStore
 from .protocol import OutsideIndex, Row
 
 Outside = TypeVar("Outside", bound=OutsideIndex, covariant=True)

@@ -62,7 +62,7 @@ def terms(text: str) -> list[str]:
 def stems(text: str) -> list[str]:
     """The terms of normalised text in scripts with spaces, and its line breaks."""
     tokens = _TOKEN.findall(_CLITIC.sub("", text) if "'" in text else text)
-    words = []
+    words: list[str] = []
     for token in tokens:
         words += [token] if token == "\n" or token.isalnum() else _parts(token)
     return [_stem(word) if word.isalpha() else word for word in words if word not in _STOP]

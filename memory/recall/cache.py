@@ -13,7 +13,8 @@ from ..errors import Unavailable
 from ..options import MemoryLimits
 from ..record import Entry, readable
 from ..storage.counts import COUNTS
-from ..storage.user_store import MEMORIES, PASSAGES, Head, LockedUserStore, UserStore
+from ..storage.head import MEMORIES, PASSAGES, Head
+from ..storage.user_store import LockedUserStore, UserStore
 from .index import Index
 from .loading import Loader
 

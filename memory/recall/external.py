@@ -13,8 +13,9 @@ from ..indexes.mirror import Mirror
 from ..indexes.protocol import GraphIndex, OutsideIndex, Row, VectorIndex
 from ..options import MemorySettings
 from ..record import Entry
-from ..storage.scope import TEAM
-from ..storage.user_store import Head, UserStore, key_of
+from ..storage.head import Head
+from ..storage.scope import TEAM, key_of
+from ..storage.user_store import UserStore
 from .embedders import Vectors
 from .entities import HUB, edges, names
 from .index import Index

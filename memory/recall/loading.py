@@ -12,7 +12,8 @@ from contextlib import suppress
 from ..backends.hot_cache import HotCache
 from ..errors import Erased, Unavailable, describe
 from ..record import readable
-from ..storage.user_store import MEMORIES, PACKED_FROM, Head, LockedUserStore, UserStore
+from ..storage.head import MEMORIES, Head
+from ..storage.user_store import PACKED_FROM, LockedUserStore, UserStore
 from .index import Index
 from .packed import Source, pack, unpack
 

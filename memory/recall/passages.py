@@ -13,8 +13,8 @@ from ..language.sentences import sentences
 from ..language.terms import terms
 from ..language.text import clip, count_tokens
 from ..record import Memory
+from ..storage.head import Json
 from ..storage.passages import said_in
-from ..storage.user_store import Json
 from .index import Index, Scores
 from .query import Query
 from .rank import Ranking

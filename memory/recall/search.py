@@ -8,7 +8,8 @@ from typing import Self
 from ..backends.hot_cache import HotCache, open_hot_cache
 from ..errors import Unavailable
 from ..options import MemoryLimits, MemorySettings
-from ..storage.user_store import PASSAGES, UserStore
+from ..storage.head import PASSAGES
+from ..storage.user_store import UserStore
 from ..system import Clock, in_zone, local_time
 from .baseline import Baseline
 from .budget import fill

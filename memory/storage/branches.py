@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from ..errors import NotFound
+from .head import Json, Writes
 from .passages import remove_passages_of
+from .scope import key_of
 from .threads import message_key, message_keys, place_of, transcript_section
-from .user_store import Json, UserStore, Writes, key_of
+from .user_store import UserStore
 
 
 class Branches:

@@ -9,8 +9,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .head import Json
 from .lease import LEASE_SECONDS
-from .user_store import Json, key_of
+from .scope import key_of
 
 _HOST = key_of(socket.gethostname())
 _working: list[tuple[str, str]] = []

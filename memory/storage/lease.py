@@ -14,7 +14,9 @@ from contextlib import asynccontextmanager, suppress
 
 from ..backends.locks import local_lock
 from ..errors import Busy, Erased, describe
-from .user_store import Json, UserStore, key_of
+from .head import Json
+from .scope import key_of
+from .user_store import UserStore
 
 LEASE_SECONDS = 15.0
 """How long a killed replica blocks its threads. Replicas' clocks must agree to well within it."""

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 
 from ..language.terms import terms
 from ..record import Memory
-from .user_store import PASSAGES, Json, LockedUserStore, key_of
+from .head import PASSAGES, Json
+from .scope import key_of
+from .user_store import LockedUserStore
 
 _BATCH = 500  # a database limits the size of one statement
 

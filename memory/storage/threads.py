@@ -18,11 +18,13 @@ from ..language.text import checked_id, clean, clip
 from ..record import FORMAT
 from ..system import in_zone
 from .claims import claimed
+from .head import Head, Json, Writes
 from .lease import ask_to_stop, in_order, leased_elsewhere, live_lease, thread_lease
 from .passages import remove_passages_of, withholding
 from .pending import PendingMessage
+from .scope import key_of
 from .usage import note_use
-from .user_store import Head, Json, LockedUserStore, UserStore, Writes, key_of
+from .user_store import LockedUserStore, UserStore
 
 MoreWrites = Callable[[LockedUserStore, Json], Awaitable[Writes]]
 """Given the locked store and the thread's row, what else to put in the same write."""

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from ..record import FORMAT, Memory
-from .user_store import UserStore, Writes
+from .head import Writes
+from .user_store import UserStore
 
 
 def note_use(ids: Iterable[str], at: datetime) -> Writes:

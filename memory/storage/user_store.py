@@ -16,7 +16,6 @@ from ..errors import BadInput, Erased, Unavailable
 from ..record import FORMAT, READABLE_FORMATS
 from .head import MEMORIES, PASSAGES, Head, Json, Place, Writes
 from .scope import Scope
-from .scope import key_of as key_of
 from .shapes import fault_in
 
 ROOT = "recollect"

@@ -12,8 +12,9 @@ from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
+from ..storage.scope import key_of
 from ..storage.threads import place_of
-from ..storage.user_store import UserStore, key_of
+from ..storage.user_store import UserStore
 from .forgetting import queued_before
 
 _LONGEST_MEMORY = 150  # tokens

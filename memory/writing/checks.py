@@ -15,7 +15,7 @@ from ..options import MemoryLimits
 from ..proposals import Proposal
 from ..record import END_OF_DAY, MAX_TEXT, Event, Memory
 from ..storage.pending import PendingMessage
-from ..storage.user_store import key_of
+from ..storage.scope import key_of
 from ..system import Clock
 from .evidence import Evidence
 

@@ -9,10 +9,11 @@ from ..language.terms import terms
 from ..language.text import MAX_MESSAGE, checked
 from ..recall.search import Searcher
 from ..record import Entry, Memory
+from ..storage.head import PASSAGES, Json, Writes
 from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
 from ..storage.threads import Threads
-from ..storage.user_store import PASSAGES, Json, LockedUserStore, UserStore, Writes
+from ..storage.user_store import LockedUserStore, UserStore
 from .passages import adding, make_passage
 
 _MOST_RESULTS = 100

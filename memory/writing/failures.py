@@ -2,7 +2,8 @@
 
 from ..errors import Rejected, Unavailable
 from ..language.text import clean
-from ..storage.user_store import UserStore, Writes
+from ..storage.head import Writes
+from ..storage.user_store import UserStore
 from .extractor import Unreadable
 
 

@@ -14,8 +14,10 @@ import msgspec
 from ..language.forgetting import parts, telling
 from ..language.sentences import sentences
 from ..record import FORMAT, Memory, Moment
+from ..storage.head import Writes
 from ..storage.pending import PendingMessage
-from ..storage.user_store import LockedUserStore, UserStore, Writes, key_of
+from ..storage.scope import key_of
+from ..storage.user_store import LockedUserStore, UserStore
 
 _SECTION = "forgotten"
 _KEPT = timedelta(days=1)  # longer than any import that was running

@@ -11,8 +11,9 @@ from ..language.exchanges import Exchange
 from ..language.text import words
 from ..recall.search import Searcher
 from ..storage.pending import PendingMessage
+from ..storage.scope import key_of
 from ..storage.threads import Threads, message_key, message_keys, place_of, transcript_rows
-from ..storage.user_store import UserStore, key_of
+from ..storage.user_store import UserStore
 from .conversations import Conversations
 from .gate import worth_a_call
 

@@ -10,9 +10,11 @@ from ..language.text import clip
 from ..recall.index import Index
 from ..recall.search import Searcher
 from ..record import Entry, Memory, encode
+from ..storage.head import PASSAGES, Writes
 from ..storage.passages import passage_id, remove_passages, withholding
 from ..storage.pending import PendingMessage
-from ..storage.user_store import PASSAGES, LockedUserStore, Writes, key_of
+from ..storage.scope import key_of
+from ..storage.user_store import LockedUserStore
 from .evidence import Evidence
 
 _MESSAGE_TOKENS, _REPLY_TOKENS = 300, 700

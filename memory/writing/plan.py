@@ -9,8 +9,8 @@ from ..language.text import clip
 from ..proposals import End, Forget, Proposals
 from ..recall.lines import resolve_id
 from ..record import Event, Memory
+from ..storage.head import PASSAGES
 from ..storage.pending import PendingMessage
-from ..storage.user_store import PASSAGES
 from .briefing import queued_parts
 from .checks import Checks, with_supported_end
 from .endings import end, retract

@@ -17,8 +17,10 @@ from ..errors import Busy, Erased, NotFound, Unavailable, describe
 from ..proposals import Proposals
 from ..storage import claims
 from ..storage.counts import COUNTS
+from ..storage.head import Json
 from ..storage.pending import PendingMessage
-from ..storage.user_store import Json, UserStore, key_of
+from ..storage.scope import key_of
+from ..storage.user_store import UserStore
 from .commit import drafting
 from .endings import undo_messages
 from .failures import ItsOwnFault, is_outage, note_outage, spend_attempt
@@ -102,6 +104,14 @@ class WriteQueue:
 
         One failure is made good here. What a longer outage has held up is left to the backlog.
         """
+        if not self._store.epoch:  # outside a turn: take the present one, to notice an erasure
+            store = await self._store.in_present_epoch()
+            queue = WriteQueue(self._writer, store)
+            return (
+                await queue.catch_up(but=but, most=most, patient=patient)
+                if store.epoch
+                else Outcome()
+            )
         waiting = [m for m in await self.pending() if not m.failed and m.id != but]
         if sum(message.outages for message in waiting) < 2:
             return await self.finish(waiting[:most], patient=patient)
@@ -116,8 +126,9 @@ class WriteQueue:
 
         async def drain() -> Outcome:
             async with local_lock(f"drain {self._store.label}"):
-                store = await self._store.in_present_epoch()
-                outcome = await WriteQueue(self._writer, store).catch_up(patient=True)
+                outcome = await WriteQueue(self._writer, self._store.during(None)).catch_up(
+                    patient=True
+                )
             for warning in outcome.warnings:
                 log.warning("%s", warning)
             return outcome

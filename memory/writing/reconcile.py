@@ -13,8 +13,9 @@ from ..language.text import same_field, same_text
 from ..recall.index import Index
 from ..recall.lines import resolve_id
 from ..record import MAX_PINNED, Event, Memory
+from ..storage.head import Writes
 from ..storage.pending import PendingMessage
-from ..storage.user_store import UserStore, Writes
+from ..storage.user_store import UserStore
 from .repeats import confirmed, merged, said_in, same_claim, saved_both_ways
 
 PINS_ARE_FULL = f"It was not pinned: the limit is {MAX_PINNED} pinned memories. Unpin one first."

@@ -9,7 +9,8 @@ import pytest
 from memory.recall.index import Index
 from memory.recall.packed import Source, pack, unpack
 from memory.record import Entry, encode
-from memory.storage.user_store import MEMORIES, PACKED_FROM, PASSAGES, UserStore
+from memory.storage.head import MEMORIES, PASSAGES
+from memory.storage.user_store import PACKED_FROM, UserStore
 from tests.databases import sql
 from tests.recall.making import found, memory
 from tests.scripts import engine_on

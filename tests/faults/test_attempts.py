@@ -62,3 +62,11 @@ async def test_a_message_is_claimed_while_it_is_read(clock):
         await held.write({("pending", message.id): row | {"claim": None}})
     await chat.memory.queue.catch_up()
     assert holders == ["us"]
+
+
+async def test_catching_up_outside_a_turn_spends_an_attempt_too(start):
+    agent = await start("not JSON")
+    await agent.chat("I keep bees", user_id="ana")
+    queue = agent.memory("ana").queue
+    assert "tried again" in (await queue.catch_up()).warnings[0]
+    assert [message.attempts for message in await queue.pending()] == [2]

@@ -2,7 +2,7 @@ import asyncio
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.storage.user_store import key_of
+from memory.storage.scope import key_of
 from settings import Settings
 from tests.scripts import texts, verbatim
 

@@ -12,7 +12,8 @@ from graph.profile import Profile
 from graph.testing import calls_tool
 from graph.tools.memory import search_memory
 from memory.storage import lease
-from memory.storage.user_store import key_of, users
+from memory.storage.scope import key_of
+from memory.storage.user_store import users
 from tests.databases import fresh
 from tests.web.serving import STREAM, Slow, bearer, open_site, say, texts
 

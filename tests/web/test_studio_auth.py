@@ -14,7 +14,8 @@ import jwt
 import pytest
 
 from memory import label_of
-from memory.storage.user_store import ROOT, key_of
+from memory.storage.scope import key_of
+from memory.storage.user_store import ROOT
 from state.context import STUDIO_IDENTITY
 from tests.habits.desk import SERVED
 from tests.web.serving import SECRET, bearer, environment

@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from ...storage.user_store import Json, key_of
+from ...storage.head import Json
+from ...storage.scope import key_of
 from .format import Chat, Message, Owners, branch, newest_leaf
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from ...storage.user_store import Json
+from ...storage.head import Json
 from .format import Chat, Message, Owners, branch, newest_leaf
 
 _ROLES = {"human": "user", "assistant": "assistant"}

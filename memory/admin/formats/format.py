@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from ...errors import BadInput
-from ...storage.user_store import Json
+from ...storage.head import Json
 
 Time = datetime | str | float | None
 """As text, ISO 8601. As a number, seconds since 1970."""

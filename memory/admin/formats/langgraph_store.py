@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ...errors import BadInput
-from ...storage.user_store import Json
+from ...storage.head import Json
 from .format import Owners
 
 # The parts of a namespace that the two projects' guides use as labels, and that so name no user.

@@ -1,7 +1,7 @@
 """What mem0's `get_all` returns, from the open-source package or the platform."""
 
 from ...errors import BadInput
-from ...storage.user_store import Json
+from ...storage.head import Json
 from .format import Owners
 
 

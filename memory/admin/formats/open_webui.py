@@ -2,7 +2,8 @@
 
 import msgspec
 
-from ...storage.user_store import Json, key_of
+from ...storage.head import Json
+from ...storage.scope import key_of
 from .format import Chat, Message, Owners, branch, newest_leaf
 
 
