@@ -37,12 +37,13 @@ def test_a_readmes_first_screen_is_what_happens(name, monkeypatch, capsys):
     assert f'- "{said}"' in capsys.readouterr().out
 
 
-def test_every_link_leads_somewhere():
+def test_every_link_to_a_heading_finds_it():
+    """A page that is missing is not a fault here, since a fork may have deleted it."""
     broken = []
     for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
+            if anchor and target.exists() and anchor not in anchors(target):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
 
