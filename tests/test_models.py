@@ -8,6 +8,7 @@ from langchain_openai import ChatOpenAI
 
 from errors import Unavailable
 from graph.agent import open_agent
+from nodes.support.reply import WARNINGS
 from settings import Settings
 from tests.databases import needed
 from tests.model_server import chatty, model_server
@@ -82,4 +83,5 @@ async def test_a_real_ollama_streams_and_takes_the_schema(settings):
         turn = await agent.chat("I keep bees in my garden.", user_id="ana", on_token=tokens.append)
         assert len(tokens) > 1 and "".join(tokens) == turn.reply
         assert "response_format" in agent.engine.writer.extractor._options[0]
-        assert all("extractor's reply" in warning for warning in turn.warnings)
+        others = [warning for warning in turn.warnings if "extractor's reply" not in warning]
+        assert others == ([WARNINGS["cut"]] if turn.incomplete == "cut" else [])

@@ -123,11 +123,11 @@ async def test_erasing_the_user_stops_their_import(start, monkeypatch):
     searcher, chunks = agent.engine.searcher, []
     vectors = searcher.vectors
 
-    async def erase_before_the_second_chunk(texts_):
+    async def erase_before_the_second_chunk(texts_, **options):
         chunks.append(texts_)
         if len(chunks) == 2:
             await agent.erase("ana")
-        return await vectors(texts_)
+        return await vectors(texts_, **options)
 
     monkeypatch.setattr(searcher, "vectors", erase_before_the_second_chunk)
     with pytest.raises(Erased):

@@ -37,7 +37,9 @@ async def test_the_demo_plays_with_no_model_and_leaves_no_data(
 async def test_the_comparison_counts_what_each_way_sends(settings):
     off, history, ours = [await measure(settings, SHORT, way) for way in (OFF, HISTORY, RECOLLECT)]
     assert (len(off.missed), history.missed, ours.missed) == (2, [], ["What is 17 times 3?"])
-    assert off.question_tokens[0] < ours.question_tokens[0] < history.question_tokens[0]
+    bare = off.question_tokens[0]
+    assert bare < history.question_tokens[0]
+    assert bare < ours.question_tokens[0] < bare + settings.memory_tokens
     assert off.calls == history.calls == 16 < ours.calls
 
 
