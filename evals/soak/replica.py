@@ -39,8 +39,14 @@ async def _think() -> None:
 async def _reply(prompt: list[BaseMessage]) -> str:
     """Tell the client which facts the model was shown, as memories and in the thread."""
     await _think()
+    whole = " ".join(message.text for message in prompt)
     said = " ".join(message.text for message in prompt if isinstance(message, HumanMessage))
-    return json.dumps({"memories": FACT.findall(prompt[0].text), "thread": FACT.findall(said)})
+    parts = {
+        "memories": " ".join(re.findall(r"(?s)<memories>\n.*?</memories>", whole)),
+        "thread": re.sub(r"(?s)<(memories|conversations)>\n.*?</\1>", "", said),
+        "anywhere": whole,
+    }
+    return json.dumps({name: FACT.findall(text) for name, text in parts.items()})
 
 
 async def _extract(prompt: list[BaseMessage]) -> dict[str, Any]:
