@@ -74,8 +74,10 @@ class Plan:
             changes.append(
                 draft.admit(wanted, confirms) if wanted else refused("It was forgotten.")
             )
+        said_again = {change["id"] for change in changes}
         for request in self._ends:
-            changes += self._end(draft, request)
+            if self._meant(request.id) not in said_again:  # of a reply that does both, keep it
+                changes += self._end(draft, request)
         if self._holds_a_secret:  # the patterns that mask a passage may not know this one
             draft.writes[PASSAGES, self._message.id] = None
         return changes
@@ -114,10 +116,7 @@ class Plan:
 
     def _end(self, draft: Draft, request: End) -> list[Change]:
         message, memory = self._message, draft.find(self._meant(request.id))
-        if memory is None:
-            return []
-        said_again = any(memory.id in (new.id, confirms) for new, confirms in self.accepted)
-        if said_again or memory.last_said_at > message.at or memory.status == "retracted":
+        if memory is None or memory.last_said_at > message.at or memory.status == "retracted":
             return []
         quote = "" if self._holds_a_secret else clip(self._evidence.masked(request.quote), 500)
         action = "retracted" if request.mistake else "ended"

@@ -231,3 +231,10 @@ async def test_an_ending_of_an_id_that_was_not_shown_is_ignored(start, clock):
     agent = await start(lambda p: verbatim(p) | {"ends": [{"id": "a1", "quote": p[-1].text}]})
     turn = await tell(agent, clock, "I keep bees")
     assert [change["action"] for change in turn.remembered] == ["added"]
+
+
+async def test_a_reply_that_repeats_a_memory_and_also_ends_it_keeps_it(start, clock):
+    again = proposes("Owns a kayak")
+    agent = await start(again, lambda prompt: again(prompt) | ends("kayak")(prompt))
+    await tell(agent, clock, "I own a kayak", "I took my kayak out")
+    assert await texts(agent) == ["Owns a kayak"]
