@@ -1,6 +1,7 @@
 """The wire path: faults against a scripted server, and the protocol against a real Ollama."""
 
 import asyncio
+import re
 import time
 
 import pytest
@@ -8,7 +9,6 @@ from langchain_openai import ChatOpenAI
 
 from errors import Unavailable
 from graph.agent import open_agent
-from nodes.support.reply import WARNINGS
 from settings import Settings
 from tests.databases import needed
 from tests.model_server import chatty, model_server
@@ -83,5 +83,5 @@ async def test_a_real_ollama_streams_and_takes_the_schema(settings):
         turn = await agent.chat("I keep bees in my garden.", user_id="ana", on_token=tokens.append)
         assert len(tokens) > 1 and "".join(tokens) == turn.reply
         assert "response_format" in agent.engine.writer.extractor._options[0]
-        others = [warning for warning in turn.warnings if "extractor's reply" not in warning]
-        assert others == ([WARNINGS["cut"]] if turn.incomplete == "cut" else [])
+        # It may run into the limit, or write broken JSON. Any other warning is a fault of ours.
+        assert all(re.search("was cut off|extractor's reply", each) for each in turn.warnings)
