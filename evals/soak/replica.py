@@ -46,7 +46,8 @@ async def _reply(prompt: list[BaseMessage]) -> str:
         "thread": re.sub(r"(?s)<(memories|conversations)>\n.*?</\1>", "", said),
         "anywhere": whole,
     }
-    return json.dumps({name: FACT.findall(text) for name, text in parts.items()})
+    # Each fact once, or every reply would repeat all earlier ones and soon outgrow the window.
+    return json.dumps({name: sorted({*FACT.findall(text)}) for name, text in parts.items()})
 
 
 async def _extract(prompt: list[BaseMessage]) -> dict[str, Any]:
