@@ -32,6 +32,7 @@ from memory import (
     checked_timezone,
     local_time,
 )
+from nodes.support.content import text_of
 from settings import Settings, load_settings
 
 __all__ = ["Agent", "Turn", "open_agent"]
@@ -113,6 +114,7 @@ class Agent:
                 if replaces:
                     said.id = await rewind(thread, replaces, said) or said.id
                 said.id = said.id or uuid.uuid4().hex
+                thread.memory.expect(text_of(said))  # while the message is being logged
                 with thread.memory.queue.in_flight(said.id):
                     given["messages"] = [said]
                     state = await thread.run(given, context, on_token, callbacks)

@@ -86,6 +86,8 @@ class MemoryEngine:
 
     def using(self, store: BaseStore) -> Self:
         """The same engine on a store that someone else opened, such as a LangGraph server."""
+        if store is self.store:
+            return self
         engine = copy(self)
         engine.backend = replace(self.backend, store=store)
         return engine

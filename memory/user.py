@@ -78,6 +78,10 @@ class UserMemory:
         origin = replace(self.origin, epoch=None, message=None)
         return UserMemory(self._writer, self._backend, self.store.space(name), origin)
 
+    def expect(self, text: str) -> None:
+        """Begin to embed a message that `recall` will soon be given, and do not wait."""
+        self._searcher.expect(self.store, text)
+
     async def recall(
         self,
         text: str,

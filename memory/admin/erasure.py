@@ -88,6 +88,7 @@ async def _sweep(searcher: Searcher, backend: Backend, labels: list[str], ids: l
 
     async def caches() -> None:
         for label in labels:
+            searcher.queries.drop(label)
             await searcher.cache.erase(label)
 
     async def indexes() -> None:

@@ -157,6 +157,8 @@ def _spans(text: str) -> list[_Span]:
 
 
 def _by_shape(text: str) -> Iterator[_Span]:
+    if not re.search(r"\d", text):  # every shape has a digit, and most texts have none
+        return
     yield from (m.span(1) for pattern in _ID_NUMBERS for m in pattern.finditer(text))
     yield from (m.span(1) for pattern in _CARDS for m in pattern.finditer(text) if _is_card(m[1]))
     yield from (m.span() for m in _IBAN.finditer(text) if _is_iban(m[1]))

@@ -96,7 +96,8 @@ class PassageSearch:
                 wanted &= index.during(query.period, query.now)
             latest = [index.ids[row] for row in index.best(index["said"] * wanted, count)]
         query = replace(query, overview=False)
-        hits = Ranking([index], query, self.vector, baseline=self.baseline).each_hit(count)
+        ranking = Ranking([index], query, self.vector, baseline=self.baseline)
+        hits = ranking.each_hit(count, lambda hit: hit.memory.text.casefold())
         given = set()
         for id_ in chain((hit.id for hit in hits if hit.relevance >= floor), latest):
             if id_ not in given:

@@ -78,6 +78,11 @@ def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[
     )
 
 
+def what_it_asks(text: str) -> str:
+    """The `text` of its query, unless it leans on the message before or names a speaker."""
+    return _question(_ends(text))
+
+
 def mentioned(speakers: Iterable[str], entities: Container[str]) -> list[str]:
     """The speakers that a query names. "Will" and "user" are too often mere words."""
     return [name for name in speakers if name and fold(name) in entities and terms(name)]

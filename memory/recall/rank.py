@@ -12,6 +12,8 @@ from .query import Query
 from .scoring import Scoring
 
 Keep = Callable[[Memory], bool]
+Gist = Callable[[Hit], Hashable]
+"""Of the hits that have the same gist, only the best is given."""
 
 _PAGE = 128
 
@@ -41,15 +43,15 @@ class Ranking:
 
     def hits(self, limit: int, keep: Keep | None = None) -> list[Hit]:
         """The best matches, best first, each with its reasons. Only those to `keep`, if given."""
-        return list(self.each_hit(limit, keep))
+        return list(self.each_hit(limit, _gist, keep))
 
-    def each_hit(self, limit: int, keep: Keep | None = None) -> Iterator[Hit]:
+    def each_hit(self, limit: int, gist_of: Gist, keep: Keep | None = None) -> Iterator[Hit]:
         """The same, with each worked out only when it is asked for."""
         spare = 4 * limit + 20  # some will be duplicates
         sources = [map(s.hit, s.index.best(_kept(s, keep), spare)) for s in self._scorings]
         gists: set[Hashable] = set()
         for hit in merge(*sources, key=lambda hit: -hit.score):
-            if (gist := _gist(hit)) not in gists:
+            if (gist := gist_of(hit)) not in gists:
                 gists.add(gist)
                 yield hit
             if len(gists) >= limit:

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..language.asking import mostly_latin
 from ..language.terms import RUN, is_code, terms
 from ..record import Memory
-from .embedders import LOCAL
 from .entities import names
 from .hit import Hit
 from .index import Index, Mask, Scores
@@ -59,7 +57,7 @@ class Scoring:
         self._codes = [term for term in query.terms if is_code(term)]
         self._speakers = mentioned(index.speakers, query.entities)
         self._hops = traverse(index, query) if linked is None else linked
-        cosines = _cosines(index, query, vector, nearest) * visible
+        cosines = _cosines(index, vector, nearest) * visible
         if baseline:  # so that unrelated texts score about 0 with any embedder
             cosines = np.where(cosines, (cosines - baseline) / (1 - baseline), 0)
         self._cosines, self._ordinary = cosines, _ordinary(cosines[visible])
@@ -203,12 +201,7 @@ def _relevance(reasons: dict[str, float]) -> float:
     return min(first + second / 4, 1.0)
 
 
-def _cosines(
-    index: Index, query: Query, vector: Scores | None, nearest: Mapping[str, float] | None
-) -> Scores:
-    # An English embedder's vectors for another script are worse than none.
-    if index.embedder.startswith(LOCAL) and not mostly_latin(query.text):
-        return index.spread({})
+def _cosines(index: Index, vector: Scores | None, nearest: Mapping[str, float] | None) -> Scores:
     if nearest is None and vector is not None:
         return index.cosines(vector)
     return index.spread(nearest or {})

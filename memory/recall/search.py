@@ -11,7 +11,6 @@ from ..options import MemoryLimits, MemorySettings
 from ..storage.head import PASSAGES
 from ..storage.user_store import UserStore
 from ..system import Clock, in_zone, local_time
-from .baseline import Baseline
 from .budget import fill
 from .cache import IndexCache
 from .cross_encoder import Reranker, open_reranker
@@ -22,7 +21,8 @@ from .index import Index
 from .lazy_model import hurried
 from .passages import PassageSearch
 from .prompt_block import Recall
-from .query import analyse
+from .query import analyse, what_it_asks
+from .query_vectors import QueryVectors
 from .rank import Keep, Ranking
 
 _RERANKED = 30
@@ -58,7 +58,7 @@ class Searcher:
         self.limits, self.clock = limits or MemoryLimits(), clock
         self.embedder, self.reranker = embedder, reranker
         self.embedder_name = embedder.name if embedder else ""
-        self._baseline = Baseline(self.limits)
+        self.queries = QueryVectors(self.limits)
         self.external = external or ExternalIndexes()
         self.cache = IndexCache(
             self.limits, self.embedder_name, hold_vectors=not self.external.has_vectors, hot=hot
@@ -78,6 +78,10 @@ class Searcher:
             external=open_external_indexes(settings, embedder.name if embedder else ""),
             hot=open_hot_cache(cache_url.get_secret_value()) if cache_url else None,
         )
+
+    def expect(self, store: UserStore, text: str) -> None:
+        if self.embedder:
+            self.queries.start(self.embedder, store.label, what_it_asks(text))
 
     async def recall(
         self,
@@ -140,7 +144,7 @@ class Searcher:
             return Found([], own, [], timezone)
 
         query = analyse(text, now=now, previous=previous, speakers=own.speakers)
-        vector, baseline, warnings = await self._query_vector(query.text, indexes)
+        vector, baseline, warnings = await self._query_vector(store, query.text, indexes)
         signals = (
             await self.external.signals(store, head, own, query, vector) if head else Signals()
         )
@@ -196,22 +200,16 @@ class Searcher:
         await self.external.close()
 
     async def _query_vector(
-        self, text: str, indexes: list[Index]
+        self, store: UserStore, text: str, indexes: list[Index]
     ) -> tuple[Vectors | None, float, list[str]]:
         """The vector, the embedder's baseline, and warnings of what keeps meaning out."""
         if not self.embedder:
             return None, 0, []
-        vector, baseline, warnings = None, 0.0, []
-        try:
-            with hurried():
-                baseline = await self._baseline.of(self.embedder, text)
-                asked = prefixed(self.limits.embeddings_query_prefix, text)
-                [vector] = await self.embedder.embed([asked])
-        except Unavailable as error:
-            warnings.append(f"{error} Searched by keyword alone.")
+        meaning = await self.queries.of(self.embedder, store.label, text)
+        warnings = list(meaning.warnings)
         if foreign := sum(index.foreign for index in indexes):
             warnings.append(
                 f"The embedder has changed, so {foreign} memories are found by keyword alone. "
                 "Run `recollect reindex`."
             )
-        return vector, baseline, warnings
+        return meaning.vector, meaning.baseline, warnings
