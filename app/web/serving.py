@@ -1,5 +1,6 @@
 """Running the application under uvicorn, until a signal ends it."""
 
+import gc
 import logging
 import signal
 import socket
@@ -39,4 +40,5 @@ async def serve(app: FastAPI, listener: socket.socket) -> None:
     # Idle connections outlast a load balancer's usual 60 s, so it never reuses a closing one.
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=75)
     log.info("Serving at http://%s:%s/", f"[{host}]" if ":" in host else host, port)
+    gc.freeze()  # or each full collection pauses every turn to walk the libraries' objects
     await uvicorn.Server(config).serve([listener])
