@@ -27,8 +27,8 @@ _TURNS, _TURN_TOKENS = 8, 60
 
 async def known_memories(
     searcher: Searcher, store: UserStore, message: PendingMessage
-) -> list[Memory]:
-    """Those that the message may confirm, replace, end or ask to forget, within a budget.
+) -> dict[str, str]:
+    """A line, by id, for each that the message may confirm, replace, end or ask to forget.
 
     The budget is filled even with memories that match nothing, since "They switched my pills"
     shares no word with "Takes sertraline". A request to forget gets three times the room, and
@@ -55,19 +55,20 @@ async def known_memories(
         queued = queued_parts(await queued_before(store, message), message)[-_MOST_QUEUED:]
         ranked, tokens = chain(queued, islice(ranked, _BEST), on_topic, ranked), 3 * tokens
     standing = found.index.standing(now)[:_MOST_STANDING]
-    known = {memory.id: _clipped(memory) for memory in standing}
-    for memory in map(_clipped, ranked):
+    known = {memory.id: _known_line(memory) for memory in standing}
+    for memory in ranked:
         if memory.id not in known:
-            known[memory.id] = memory
-            tokens -= count_tokens(known_line(memory))
+            known[memory.id] = _known_line(memory)
+            tokens -= count_tokens(known[memory.id])
         if tokens <= 0:
             break
-    return list(known.values())
+    return known
 
 
-def known_line(memory: Memory) -> str:
+def _known_line(memory: Memory) -> str:
     """Without the day on which it was said, which would take a third of the room."""
-    facts = {name: value for name, value in shown(memory).items() if name != "said"}
+    facts = shown(memory) | {"text": clip(memory.text, _LONGEST_MEMORY)}
+    del facts["said"]
     return memory_line(facts, with_id=True)
 
 
@@ -128,7 +129,3 @@ def _parts(text: str) -> Iterator[str]:
         part += sentence
     if part and part != text:
         yield part
-
-
-def _clipped(memory: Memory) -> Memory:
-    return memory.changed(text=clip(memory.text, _LONGEST_MEMORY))

@@ -14,9 +14,7 @@ from ..language.sentences import is_statement, sentences
 from ..language.text import count_tokens
 from ..proposals import Proposal, Proposals, parse, schema
 from ..recall.lines import as_lines
-from ..record import Memory
 from ..storage.pending import PendingMessage
-from .briefing import known_line
 from .model_call import call_unseen, stopped_early
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
@@ -51,13 +49,13 @@ class Extractor:
         """Many providers refuse one option or another. The first set that works is kept."""
 
     async def propose(
-        self, message: PendingMessage, known: Sequence[Memory], earlier: Sequence[str] = ()
+        self, message: PendingMessage, known: Sequence[str], earlier: Sequence[str] = ()
     ) -> Proposals:
         if self.model is None:
             return Proposals(memories=[Proposal(text=p, quote=p) for p in _passages(message.text)])
         parts = [
             self._prompt,  # the fixed part comes first, so that a provider can cache it
-            as_lines("known", map(known_line, known)),
+            as_lines("known", known),
             as_lines("earlier", earlier),
             f"The message was written on {message.at:%A %Y-%m-%d}.",
         ]

@@ -44,11 +44,11 @@ class Writer:
         """The proposals, and the ids of the known memories that the extractor was shown."""
         if not worth_a_call(message.text, asked=message.asked):
             return Proposals(memories=[]), []
-        known, earlier = [], []
+        known, earlier = {}, []
         if self.extractor.model:
             known = await known_memories(self.searcher, store, message)
             earlier = await earlier_turns(store, message)
-        return await self.extractor.propose(message, known, earlier), [m.id for m in known]
+        return await self.extractor.propose(message, [*known.values()], earlier), [*known]
 
     async def apply(
         self,

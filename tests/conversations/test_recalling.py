@@ -41,6 +41,12 @@ async def test_the_assistants_words_are_found_with_no_word_in_common(chat, excha
     assert await chat.lines(question) == [f'2026-03-03: user "{exchange[0]}" you "{exchange[1]}"']
 
 
+async def test_an_exchange_that_took_place_twice_is_shown_once(chat):
+    await chat.say(*DINNER)
+    await chat.say(DINNER[0].lower(), DINNER[1])
+    assert len(await chat.lines("Which place did you suggest?")) == 1
+
+
 async def test_a_suggestion_is_found_behind_later_exchanges(chat, clock):
     for exchange in [DINNER, ("周五去哪儿吃饭？", "可以试试望江楼。"), *CHORES]:
         await chat.say(*exchange)
