@@ -178,7 +178,7 @@ class Agent:
 
     def _thread(self, id_: str, user_id: str, tenant: str | None, spaces: Sequence[str]) -> Thread:
         memory = self.memory(user_id, tenant=tenant, spaces=spaces)
-        return Thread(self.graph, memory, checked_id(id_, "thread id"), self.settings)
+        return Thread(self.graph, self.engine, memory, checked_id(id_, "thread id"), self.settings)
 
 
 @asynccontextmanager

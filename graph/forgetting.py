@@ -16,7 +16,7 @@ async def forget_everywhere(agent: Agent, memory: UserMemory, memory_id: str) ->
     telling = {found["thread"] for found in await mentions.find()}
     for id_ in [thread["id"] for thread in await memory.threads.list()]:
         if id_ in telling or await mentions.in_checkpoints(id_):
-            thread = Thread(agent.graph, memory, id_, agent.settings)
+            thread = Thread(agent.graph, agent.engine, memory, id_, agent.settings)
             async with memory.threads.lease(id_), memory.threads.in_order(id_):
                 await _rewrite(thread, mentions, id_ in telling, [*_KEPT, *agent.profile.fields])
     await memory.forget(memory_id)

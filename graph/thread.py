@@ -4,19 +4,21 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import is_invalid_resume
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import ExecutionInfo, Runtime
 
 from errors import BadInput, Erased
 from graph.pauses import as_json
-from memory import Json, UserMemory
+from memory import Json, MemoryEngine, UserMemory
+from nodes.log_turn import log_messages
 from settings import Limits
-from state.agent_state import Update
-from state.context import ThreadContext
+from state.agent_state import AgentState, Update
+from state.context import Context, ThreadContext
 
 OnToken = Callable[[str], object]
 
@@ -24,6 +26,7 @@ OnToken = Callable[[str], object]
 @dataclass(frozen=True)
 class Thread:
     graph: CompiledStateGraph[Any, Any, Any, Any]
+    engine: MemoryEngine
     memory: UserMemory
     id: str
     limits: Limits
@@ -80,9 +83,18 @@ class Thread:
         finally:
             if epoch := state.get("epoch"):
                 await asyncio.shield(self.memory.threads.drop_if_removed(self.id, epoch))
+        if state.get("epoch", "") is None:
+            await self._log_late(state, context)
         if state.pop("__interrupt__", None):
             state["__interrupt__"] = (await self.state())["__interrupt__"]
         return state
+
+    async def _log_late(self, state: Json, context: ThreadContext) -> None:
+        """The turn could not be logged, yet its checkpoint was saved: the database is back."""
+        where = ExecutionInfo("", "", "", thread_id=self.config["configurable"]["thread_id"])
+        runtime: Runtime[Context] = Runtime(context=context, execution_info=where)
+        if await log_messages(cast(AgentState, state), runtime, self.engine):
+            state["warnings"] = [*state["warnings"], "The turn was logged after all, at its end."]
 
     async def _stream(
         self,

@@ -20,7 +20,7 @@ Action = Callable[[User], Awaitable[None]]
 
 _FEW = 8
 _DEADLINE = 900
-_RECOVERY = 80  # a turn may wait a minute for a lock that a silent connection holds
+_RECOVERY = 80  # a turn may wait 30 s for a silent connection's lock, and then for the CPU
 
 
 async def _load(users: list[User], action: Action, during: Awaitable[None]) -> None:

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from langgraph.store.base import BaseStore, GetOp
 
 LOCK_SECONDS = 60
-"""How long to wait for a lock, and how long a frozen holder may keep it."""
+"""How long to wait for a lock, and the longest that a frozen holder may keep it."""
 
 _locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 

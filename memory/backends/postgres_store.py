@@ -90,8 +90,11 @@ class Store(AsyncPostgresStore):
 
     @asynccontextmanager
     async def _try(self, name: str, ahead: Sequence[GetOp]) -> AsyncIterator[BaseStore]:
-        """It waits only briefly, so that a busy lock is not taken for a silent server."""
-        limits = f"{SILENT_SECONDS * 500:.0f}ms", f"{LOCK_SECONDS}s"
+        """It waits only briefly, so that a busy lock is not taken for a silent server.
+
+        Postgres ends a silent holder after half of LOCK_SECONDS, so those who wait outlast it.
+        """
+        limits = f"{SILENT_SECONDS * 500:.0f}ms", f"{LOCK_SECONDS * 500}ms"
         async with self.conn.connection() as connection:
             try:
                 # Binding the values here lets the three statements share a round trip.
