@@ -100,8 +100,8 @@ class PassageSearch:
         hits = ranking.each_hit(count, lambda hit: hit.memory.text.casefold())
         given = set()
         for id_ in chain((hit.id for hit in hits if hit.relevance >= floor), latest):
-            if id_ not in given:
-                given.add(id_)
+            if (text := index.memories[id_].text.casefold()) not in given:
+                given.add(text)
                 yield index.memories[id_]
 
     def _unsettled(self) -> list[Memory]:
