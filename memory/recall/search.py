@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from ..backends.hot_cache import HotCache, open_hot_cache
@@ -148,7 +149,8 @@ class Searcher:
         signals = (
             await self.external.signals(store, head, own, query, vector) if head else Signals()
         )
-        ranking = Ranking(
+        rank = partial(
+            Ranking,
             indexes,
             query,
             vector,
@@ -156,12 +158,14 @@ class Searcher:
             nearest=signals.nearest,
             linked=signals.linked,
         )
+        ranking = rank()
         hits = ranking.hits(max(limit, _RERANKED) if self.reranker else limit, keep)
         if self.reranker and hits:
             try:
                 hits = await self.reranker.rerank(query.text, hits)
             except Unavailable as error:
                 warnings.append(str(error))
+            ranking = rank()  # a write meanwhile changes the index under the scores
         passages = None
         if head and past and past.memories:
             topics = self.limits.sensitive_topics
