@@ -1,6 +1,7 @@
 """Each user's latest query as a vector. A turn wants it twice: to recall, and for the extractor."""
 
 import asyncio
+from contextvars import Context
 from typing import NamedTuple
 
 from cachetools import TTLCache
@@ -33,7 +34,9 @@ class QueryVectors:
         query = key_of(text), asyncio.get_running_loop()
         latest = self._latest.get(label)
         if latest is None or latest[0] != query:
-            latest = self._latest[label] = query, asyncio.create_task(self._embed(embedder, text))
+            # A task keeps its context alive, and a node's holds the thread's messages.
+            task = asyncio.create_task(self._embed(embedder, text), context=Context())
+            latest = self._latest[label] = query, task
         return latest[1]
 
     async def of(self, embedder: Embedder, label: str, text: str) -> Meaning:

@@ -1,6 +1,9 @@
 """What a turn sends to the embedder, and when."""
 
 import asyncio
+import contextvars
+import gc
+import weakref
 
 import pytest
 
@@ -90,3 +93,14 @@ async def test_an_english_embedder_is_given_no_chinese_query(agent, embedder, na
     embedder.name = name
     await agent.memory("ana").search("我养了什么")
     assert ("我养了什么" in embedder.texts) is embedded
+
+
+async def test_a_kept_vector_keeps_nothing_of_its_caller_alive(agent):
+    run, messages = contextvars.ContextVar("run"), {"a private message"}
+    token, alive = run.set(messages), weakref.ref(messages)
+    await agent.memory("ana").search("apiary")
+    run.reset(token)
+    del messages
+    await asyncio.sleep(0.05)  # until the database's thread has let go of its last call
+    gc.collect()
+    assert alive() is None
