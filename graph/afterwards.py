@@ -10,7 +10,7 @@ from graph.turn import Turn
 from memory import MemoryEngine
 from nodes.summarize import summarize
 from nodes.window import overflow
-from state.agent_state import AgentState
+from state.agent_state import AgentState, logged_epoch
 
 log = logging.getLogger("recollect.turn")
 
@@ -55,4 +55,5 @@ async def _summarize(engine: MemoryEngine, thread: Thread) -> None:
             unchanged = old[0] == old[1] and before.get("summary") == now.get("summary")
             if unchanged and not now["__interrupt__"]:
                 await thread.update(update)
-                await threads.drop_if_removed(thread.id, now.get("epoch") or "")
+                if epoch := logged_epoch(now):
+                    await threads.drop_if_removed(thread.id, epoch)

@@ -7,7 +7,8 @@ from graph.resending import as_message
 from graph.thread import Thread
 from memory import Json, Mentions, UserMemory
 
-_KEPT = ("owner", "epoch", "last_logged", "private_ids", "timezone")
+_EPOCHS = ("epoch", "earlier_epoch", "recall_epoch")
+_KEPT = ("owner", *_EPOCHS, "last_logged", "private_ids", "timezone")
 
 
 async def forget_everywhere(agent: Agent, memory: UserMemory, memory_id: str) -> None:

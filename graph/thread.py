@@ -15,9 +15,9 @@ from langgraph.runtime import ExecutionInfo, Runtime
 from errors import BadInput, Erased
 from graph.pauses import as_json
 from memory import Json, MemoryEngine, UserMemory
-from nodes.log_turn import log_messages
+from nodes.log_turn import log_again
 from settings import Limits
-from state.agent_state import AgentState, Update
+from state.agent_state import AgentState, Update, known_epoch, logged_epoch
 from state.context import Context, ThreadContext
 
 OnToken = Callable[[str], object]
@@ -81,7 +81,7 @@ class Thread:
                 raise BadInput("That answer does not fit the interrupt's schema.") from error
             raise
         finally:
-            if epoch := state.get("epoch"):
+            if epoch := logged_epoch(state):
                 await asyncio.shield(self.memory.threads.drop_if_removed(self.id, epoch))
         if state.get("epoch", "") is None:
             await self._log_late(state, context)
@@ -93,8 +93,11 @@ class Thread:
         """The turn could not be logged, yet its checkpoint was saved: the database is back."""
         where = ExecutionInfo("", "", "", thread_id=self.config["configurable"]["thread_id"])
         runtime: Runtime[Context] = Runtime(context=context, execution_info=where)
-        if await log_messages(cast(AgentState, state), runtime, self.engine):
-            state["warnings"] = [*state["warnings"], "The turn was logged after all, at its end."]
+        try:
+            if await log_again(cast(AgentState, state), runtime, self.engine):
+                state["warnings"] = [*state["warnings"], "The turn was logged after all."]
+        except Erased:
+            await self.memory.threads.drop_if_removed(self.id, known_epoch(state) or "")
 
     async def _stream(
         self,

@@ -2,9 +2,9 @@
 
 from langgraph.runtime import Runtime
 
-from errors import describe
+from errors import Erased, describe
 from memory import MemoryEngine
-from nodes.log_turn import log_messages
+from nodes.log_turn import log_again
 from nodes.turn import current_message, user_memory
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve
@@ -15,7 +15,10 @@ _MOST_MESSAGES = 10  # each costs a model call; the rest wait for later turns, o
 async def catch_up(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
     if not resolve(runtime).remember:
         return {}
-    epoch = state.get("epoch") or await log_messages(state, runtime, engine)
+    try:
+        epoch = state.get("epoch") or await log_again(state, runtime, engine)
+    except Erased as error:
+        return {"warnings": [str(error)]}
     if not epoch:
         return {"warnings": ["This message could not be queued: the store cannot be written."]}
     if not resolve(runtime).wait:  # the caller drains the queue in the background

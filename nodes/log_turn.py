@@ -12,7 +12,7 @@ from nodes.support.branch import follow_branch, may_branch
 from nodes.support.content import users_messages
 from nodes.turn import as_pending, user_memory, users_time
 from nodes.window import in_same_turn
-from state.agent_state import AgentState, Update
+from state.agent_state import AgentState, Update, logged_epoch
 from state.context import Context, checkpoint_thread, resolve
 
 log = logging.getLogger("recollect.turn")
@@ -28,6 +28,8 @@ async def log_turn(state: AgentState, runtime: Runtime[Context], *, engine: Memo
         "last_logged": ids[-1],
         "private_ids": private_ids,
     }
+    if update["epoch"] is None and state.get("epoch"):
+        update["earlier_epoch"] = state["epoch"]
     if len(given) > 1:
         update["messages"] = [in_same_turn(message) for message in given[1:]]
     return update
@@ -48,6 +50,21 @@ async def log_messages(
         log.warning("The message could not be logged yet. %s", describe(error))
         return None
     return epoch
+
+
+async def log_again(
+    state: AgentState, runtime: Runtime[Context], engine: MemoryEngine
+) -> str | None:
+    """The same, later in a turn that could not be logged. Raises Erased if it is too late."""
+    if epoch := logged_epoch(state):
+        threads = user_memory(state, runtime, engine).threads
+        try:
+            removed = await threads.was_removed(resolve(runtime).thread, epoch)
+        except Exception:  # the store is still away
+            return None
+        if removed:
+            raise Erased("This thread was removed during the turn, so nothing of it was kept.")
+    return await log_messages(state, runtime, engine)
 
 
 async def log_branch(state: AgentState, runtime: Runtime[Context], engine: MemoryEngine) -> None:

@@ -8,7 +8,7 @@ from nodes.support.content import users_text
 from nodes.turn import user_memory
 from nodes.window import turns, window
 from settings import Limits
-from state.agent_state import AgentState, Update, new_turn
+from state.agent_state import AgentState, Update, known_epoch, new_turn
 from state.context import Context, resolve
 
 _DEFAULTS = Limits()
@@ -26,7 +26,10 @@ async def retrieve_memory(
     previous = users_text(earlier[-1]) if earlier else ""
     memory, timezone = user_memory(state, runtime, engine), resolve(runtime).timezone
     in_window = [message.id or "" for message in window(state["messages"], limits)]
+    noted: Update = {}
     try:
+        if "epoch" in state and not known_epoch(state):  # log_turn failed, on a new thread
+            noted["recall_epoch"] = await memory.present_epoch()
         recall = await memory.recall(
             users_text(current),
             previous=previous,
@@ -38,6 +41,7 @@ async def retrieve_memory(
     except Exception as error:
         return new_turn([], [f"Nothing could be recalled. {describe(error)}"])
     return {
+        **noted,
         **new_turn(recall.memories, recall.warnings),
         "timezone": recall.timezone,
         "recall_background": {

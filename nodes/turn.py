@@ -23,7 +23,7 @@ from memory import (
 )
 from nodes.support.content import check_size, text_of, users_messages
 from nodes.window import tool_calls, turns
-from state.agent_state import AgentState
+from state.agent_state import AgentState, known_epoch
 from state.context import Context, from_end_user, resolve
 
 _MOST_INSTRUCTIONS = 10
@@ -68,7 +68,7 @@ def user_memory(state: AgentState, runtime: Runtime[Context], engine: MemoryEngi
     )
     latest = users_messages(state.get("messages", []))[-1:]
     private = any(message.id in state.get("private_ids", []) for message in latest)
-    return memory.acting_for(Origin(state.get("epoch"), remember=context.remember and not private))
+    return memory.acting_for(Origin(known_epoch(state), remember=context.remember and not private))
 
 
 def current_message(

@@ -1,6 +1,7 @@
 """What a thread holds. Only messages and plain JSON, which every checkpointer can save."""
 
 import operator
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
@@ -28,6 +29,11 @@ class AgentState(TurnInput, total=False):
     """The id of the last message that this branch of the thread gave to the transcript."""
     private_ids: list[str]
     """The messages that were sent with `remember` off."""
+    # A turn that could not be logged has no `epoch`, and notices an erasure by one of these.
+    earlier_epoch: str
+    """That of the thread's last turn that was logged."""
+    recall_epoch: str | None
+    """That in which such a turn first recalled."""
 
     # These belong to one turn: see `new_turn`.
     input_ids: list[str]
@@ -41,6 +47,16 @@ class AgentState(TurnInput, total=False):
     proposals: dict[str, Any] | None
     remembered: Annotated[list[dict[str, Any]], operator.add]
     warnings: Annotated[list[str], operator.add]
+
+
+def logged_epoch(state: Mapping[str, Any]) -> str | None:
+    """None if the thread has never been logged."""
+    return state.get("epoch") or state.get("earlier_epoch")
+
+
+def known_epoch(state: Mapping[str, Any]) -> str | None:
+    """None if the thread has had nothing from the store, which an erasure would have to reach."""
+    return logged_epoch(state) or state.get("recall_epoch")
 
 
 def new_turn(recalled: list[dict[str, Any]], warnings: list[str]) -> Update:

@@ -157,10 +157,14 @@ class Threads:
         row = await self._store.one("threads", key_of(thread_id))
         return int(row["messages"]) if row else 0
 
+    async def was_removed(self, thread_id: str, epoch: str) -> bool:
+        """Whether a thread that was logged in that epoch has been deleted, or its user erased."""
+        return not await self._store.in_epoch(epoch, having=[("threads", key_of(thread_id))])
+
     async def drop_if_removed(self, thread_id: str, epoch: str) -> None:
         """A turn's checkpoint is saved last of all, so it can land after its thread has gone."""
         with suppress(Exception):  # if the database is away, `tidy` sweeps after each erasure
-            if not await self._store.in_epoch(epoch, having=[("threads", key_of(thread_id))]):
+            if await self.was_removed(thread_id, epoch):
                 await self._backend.saver.adelete_thread(self.checkpoint_id(thread_id))
                 await self._backend.scrub()
 
