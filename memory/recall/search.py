@@ -166,6 +166,7 @@ class Searcher:
             except Unavailable as error:
                 warnings.append(str(error))
             ranking = rank()  # a write meanwhile changes the index under the scores
+            hits = [hit for hit in hits if any(hit.id in index.memories for index in indexes)]
         passages = None
         if head and past and past.memories:
             topics = self.limits.sensitive_topics

@@ -33,3 +33,15 @@ async def test_a_write_while_the_reranker_works_does_not_spoil_the_recall():
     engine.searcher.reranker = SimpleNamespace(rerank=rerank)
     recall = await ana.recall("How are my bees?")
     assert ([m["text"] for m in recall.memories], recall.warnings) == (["Keeps bees"], [])
+
+
+async def test_what_is_forgotten_while_the_reranker_works_is_not_recalled():
+    async def rerank(_, hits):
+        await ana.forget(hits[0].id)
+        return hits
+
+    engine = MemoryEngine()
+    ana = engine.user("ana")
+    await ana.add("Keeps bees")
+    engine.searcher.reranker = SimpleNamespace(rerank=rerank)
+    assert (await ana.recall("How are my bees?")).memories == []
