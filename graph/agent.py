@@ -9,7 +9,6 @@ from typing import Any, Self
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
-from langgraph.types import Command
 
 from graph.afterwards import finish_later
 from graph.build import build
@@ -147,7 +146,8 @@ class Agent:
                 channel=said["channel"], remember=not said["private"], stop=stop
             )
             with thread.memory.queue.in_flight(said["id"]):
-                state = await thread.run(Command(resume=answers), context, on_token, callbacks)
+                command = await thread.resuming(answers)
+                state = await thread.run(command, context, on_token, callbacks)
         return Turn.of(state, thread.id, self.profile.fields)
 
     async def interrupts(

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -11,11 +11,12 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.errors import is_invalid_resume
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import ExecutionInfo, Runtime
+from langgraph.types import Command
 
 from errors import BadInput, Erased
 from graph.pauses import as_json
 from memory import Json, MemoryEngine, UserMemory
-from nodes.log_turn import log_again
+from nodes.log_turn import log_messages
 from settings import Limits
 from state.agent_state import AgentState, Update, known_epoch, logged_epoch
 from state.context import Context, ThreadContext
@@ -81,23 +82,40 @@ class Thread:
                 raise BadInput("That answer does not fit the interrupt's schema.") from error
             raise
         finally:
-            if epoch := logged_epoch(state):
-                await asyncio.shield(self.memory.threads.drop_if_removed(self.id, epoch))
-        if state.get("epoch", "") is None:
-            await self._log_late(state, context)
+            await asyncio.shield(self._settle(state, context))
         if state.pop("__interrupt__", None):
             state["__interrupt__"] = (await self.state())["__interrupt__"]
         return state
 
+    async def resuming(self, answers: Json) -> Command[Any]:
+        """A paused turn that was logged late is told its epoch here: see `_log_late`."""
+        if logged_epoch(await self.state()):
+            return Command(resume=answers)
+        return Command(resume=answers, update={"earlier_epoch": await self.memory.present_epoch()})
+
+    async def _settle(self, state: Json, context: ThreadContext) -> None:
+        """Leave no checkpoint that the store does not know of, since no erasure would reach it."""
+        if state.get("epoch", "") is None:
+            await self._log_late(state, context)
+        if state.get("epoch"):
+            await self.memory.threads.drop_if_removed(self.id, state["epoch"])
+
     async def _log_late(self, state: Json, context: ThreadContext) -> None:
-        """The turn could not be logged, yet its checkpoint was saved: the database is back."""
+        """The turn could not be logged, but the database may be back by now."""
         where = ExecutionInfo("", "", "", thread_id=self.config["configurable"]["thread_id"])
         runtime: Runtime[Context] = Runtime(context=context, execution_info=where)
+        warnings = state.setdefault("warnings", [])
         try:
-            if await log_again(cast(AgentState, state), runtime, self.engine):
-                state["warnings"] = [*state["warnings"], "The turn was logged after all."]
-        except Erased:
-            await self.memory.threads.drop_if_removed(self.id, known_epoch(state) or "")
+            state["epoch"] = await log_messages(cast(AgentState, state), runtime, self.engine)
+        except Erased as error:
+            state["epoch"] = known_epoch(state)
+            warnings.append(str(error))
+            return
+        if state["epoch"]:
+            warnings.append("The turn was logged after all.")
+            if not state.get("__interrupt__"):  # an update would end the pause
+                with suppress(Exception):  # the next turn that is logged saves it too
+                    await self.update({"epoch": state["epoch"]})
 
     async def _stream(
         self,

@@ -4,9 +4,9 @@ from langgraph.runtime import Runtime
 
 from errors import Erased, describe
 from memory import MemoryEngine
-from nodes.log_turn import log_again
+from nodes.log_turn import log_messages
 from nodes.turn import current_message, user_memory
-from state.agent_state import AgentState, Update
+from state.agent_state import AgentState, Update, known_epoch
 from state.context import Context, resolve
 
 _MOST_MESSAGES = 10  # each costs a model call; the rest wait for later turns, or for `tidy`
@@ -16,9 +16,9 @@ async def catch_up(state: AgentState, runtime: Runtime[Context], *, engine: Memo
     if not resolve(runtime).remember:
         return {}
     try:
-        epoch = state.get("epoch") or await log_again(state, runtime, engine)
-    except Erased as error:
-        return {"warnings": [str(error)]}
+        epoch = state.get("epoch") or await log_messages(state, runtime, engine)
+    except Erased as error:  # from here on, it is as if the message had been logged and removed
+        return {"epoch": known_epoch(state), "warnings": [str(error)]}
     if not epoch:
         return {"warnings": ["This message could not be queued: the store cannot be written."]}
     if not resolve(runtime).wait:  # the caller drains the queue in the background

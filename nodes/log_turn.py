@@ -12,8 +12,10 @@ from nodes.support.branch import follow_branch, may_branch
 from nodes.support.content import users_messages
 from nodes.turn import as_pending, user_memory, users_time
 from nodes.window import in_same_turn
-from state.agent_state import AgentState, Update, logged_epoch
+from state.agent_state import AgentState, Update
 from state.context import Context, checkpoint_thread, resolve
+
+_REMOVED = "This thread was deleted, or its user was erased. Begin a new thread."
 
 log = logging.getLogger("recollect.turn")
 
@@ -41,30 +43,18 @@ async def log_messages(
     """Bring the transcript level with state. Returns the epoch, or None if the store failed."""
     # The state's epoch is still the last turn's, so an erased user's thread cannot go on.
     memory, latest = user_memory(state, runtime, engine), users_messages(state["messages"])[-1]
+    unchecked = None if state.get("epoch") else state.get("earlier_epoch")  # since an outage
     try:
+        if unchecked and await memory.threads.was_removed(resolve(runtime).thread, unchecked):
+            raise Erased
         for message in await follow_branch(state, runtime, memory) or [latest]:
             epoch = await _log(message, state, runtime, engine)
     except Erased:
-        raise Erased("This thread's user was erased. Begin a new thread.") from None
+        raise Erased(_REMOVED) from None
     except Exception as error:  # the reply goes ahead, and catch_up tries again
         log.warning("The message could not be logged yet. %s", describe(error))
         return None
     return epoch
-
-
-async def log_again(
-    state: AgentState, runtime: Runtime[Context], engine: MemoryEngine
-) -> str | None:
-    """The same, later in a turn that could not be logged. Raises Erased if it is too late."""
-    if epoch := logged_epoch(state):
-        threads = user_memory(state, runtime, engine).threads
-        try:
-            removed = await threads.was_removed(resolve(runtime).thread, epoch)
-        except Exception:  # the store is still away
-            return None
-        if removed:
-            raise Erased("This thread was removed during the turn, so nothing of it was kept.")
-    return await log_messages(state, runtime, engine)
 
 
 async def log_branch(state: AgentState, runtime: Runtime[Context], engine: MemoryEngine) -> None:

@@ -1,11 +1,17 @@
 """The store is away for a turn, and is back in time for the turn's checkpoint."""
 
-import pytest
+from unittest.mock import patch
 
-from graph.testing import ScriptedModel
+import pytest
+from langchain_core.tools import tool
+from langgraph.types import interrupt
+
+from errors import Unavailable
+from graph.profile import Profile
+from graph.testing import ScriptedModel, calls_tool
 from memory import Threads
 from memory.storage.user_store import UserStore
-from tests.scripts import verbatim
+from tests.scripts import texts, verbatim
 
 
 @pytest.fixture
@@ -64,8 +70,7 @@ async def test_what_is_removed_during_the_turn_stays_removed(
     await agent.chat("I keep bees", user_id="ana", thread_id=thread, remember=remember)
 
     assert await threads.list() == []
-    config = {"configurable": {"thread_id": threads.checkpoint_id(thread)}}
-    assert await agent.engine.checkpointer.aget_tuple(config) is None
+    assert not await has_checkpoint(agent, thread)
     await agent.tidy()
     kept = [memory.text for memory in await agent.memory("ana").list()]
     assert kept == ([] if removed == "user" else ["I have diabetes"])
@@ -80,3 +85,97 @@ async def test_a_summary_in_the_background_keeps_the_thread(start, away_until_ch
     await agent.engine.flush()
     saved = await agent.threads("ana").checkpoints("t")
     assert [checkpoint["summary"] for checkpoint in saved[-1:]] == ["They spoke."]
+
+
+def log_away():
+    """No message can be logged, though checkpoints are saved."""
+    return patch.object(Threads, "log_message", side_effect=ConnectionError("It is away."))
+
+
+async def has_checkpoint(agent, thread):
+    config = {"configurable": {"thread_id": agent.threads("ana").checkpoint_id(thread)}}
+    return await agent.engine.checkpointer.aget_tuple(config) is not None
+
+
+@pytest.mark.parametrize("paused", [False, True])
+@pytest.mark.parametrize("removed", ["user", "thread"])
+async def test_a_thread_that_was_logged_late_notices_a_removal_too(
+    start, away_until_checkpoint, removed, paused
+):
+    @tool
+    def ask() -> str:
+        """Wait for a person."""
+        return interrupt("Go on?")
+
+    async def remove(_):
+        await (agent.erase("ana") if removed == "user" else agent.threads("ana").delete("t"))
+        return "Done."
+
+    reply = ScriptedModel(calls_tool("ask") if paused else "OK.", remove)
+    agent = await start(verbatim, reply=reply, profile=Profile("", tools=[ask]))
+    away_until_checkpoint(agent, Threads, "log_message")
+    await agent.chat("I keep bees", user_id="ana", thread_id="t")
+    if paused:
+        await agent.resume("yes", user_id="ana", thread_id="t")
+    else:
+        away_until_checkpoint(agent, Threads, "log_message")
+        await agent.chat("I own a kayak", user_id="ana", thread_id="t")
+
+    assert await agent.threads("ana").list() == []
+    assert not await has_checkpoint(agent, "t")
+    assert await agent.engine.users() == ([] if removed == "user" else ["ana"])
+
+
+@pytest.mark.parametrize("erased", ["during the turn", "afterwards"])
+async def test_an_erasure_reaches_an_unlogged_turn_whose_model_failed(
+    start, away_until_checkpoint, erased
+):
+    async def fail(_):
+        if erased == "during the turn":
+            await agent.erase("ana")
+        return RuntimeError("The model is down.")
+
+    agent = await start(verbatim, reply=ScriptedModel(fail))
+    await agent.memory("ana").add("Has diabetes")
+    away_until_checkpoint(agent, Threads, "log_message")
+    with pytest.raises(Unavailable):
+        await agent.chat("How is my diabetes?", user_id="ana", thread_id="t")
+    if erased == "afterwards":
+        await agent.erase("ana")
+    assert not await has_checkpoint(agent, "t")
+    assert await agent.engine.users() == []
+
+
+async def test_a_thread_deleted_during_an_outage_does_not_return(start):
+    async def delete(_):
+        await agent.threads("ana").delete("t")
+        return "Done."
+
+    agent = await start(reply=ScriptedModel("OK.", delete, "Hello."))
+    await agent.chat("I keep bees", user_id="ana", thread_id="t")
+    with log_away(), patch.object(Threads, "was_removed", side_effect=ConnectionError):
+        await agent.chat("I own a kayak", user_id="ana", thread_id="t")
+    await agent.chat("Hi", user_id="ana", thread_id="t")
+    assert [e["text"] for e in await agent.threads("ana").transcript("t")] == ["Hi", "Hello."]
+
+
+async def test_a_turn_that_is_dropped_with_an_erased_thread_says_so(start, away_until_checkpoint):
+    agent = await start()
+    await agent.memory("ana").add("Has diabetes")
+    with log_away():
+        await agent.chat("I keep bees", user_id="ana", thread_id="t")
+    await agent.erase("ana")
+    away_until_checkpoint(agent, Threads, "log_message")
+    turn = await agent.chat("I own a kayak", user_id="ana", thread_id="t")
+    assert "erased" in turn.warnings[-1]
+    assert not await has_checkpoint(agent, "t")
+
+
+async def test_a_message_that_cannot_be_queued_is_still_remembered(start):
+    agent = await start(verbatim, verbatim, RuntimeError("The extractor is down."))
+    await agent.chat("I keep bees", user_id="ana", thread_id="t")
+    with log_away():
+        await agent.chat("I own a kayak", user_id="ana", thread_id="t")
+        turn = await agent.chat("I play chess", user_id="ana", thread_id="t")
+    assert sorted(await texts(agent)) == ["I keep bees", "I own a kayak"]
+    assert "is not queued" in turn.warnings[-1]
