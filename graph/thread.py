@@ -77,12 +77,17 @@ class Thread:
             await saver.adelete_thread(config["configurable"]["thread_id"])
             state.clear()
             await self._stream(given, config, context, state, on_token)
+            await self._log_late(state, context)
         except Exception as error:
             if is_invalid_resume(error):
                 raise BadInput("That answer does not fit the interrupt's schema.") from error
+            await self._log_late(state, context)
             raise
+        else:
+            await self._log_late(state, context)
         finally:
-            await asyncio.shield(self._settle(state, context))
+            if epoch := logged_epoch(state):
+                await asyncio.shield(self.memory.threads.drop_if_removed(self.id, epoch))
         if state.pop("__interrupt__", None):
             state["__interrupt__"] = (await self.state())["__interrupt__"]
         return state
@@ -93,15 +98,10 @@ class Thread:
             return Command(resume=answers)
         return Command(resume=answers, update={"earlier_epoch": await self.memory.present_epoch()})
 
-    async def _settle(self, state: Json, context: ThreadContext) -> None:
-        """Leave no checkpoint that the store does not know of, since no erasure would reach it."""
-        if state.get("epoch", "") is None:
-            await self._log_late(state, context)
-        if state.get("epoch"):
-            await self.memory.threads.drop_if_removed(self.id, state["epoch"])
-
     async def _log_late(self, state: Json, context: ThreadContext) -> None:
-        """The turn could not be logged, but the database may be back by now."""
+        """Try again to log a turn, since no erasure finds a checkpoint that the store lacks."""
+        if state.get("epoch", "") is not None:
+            return
         where = ExecutionInfo("", "", "", thread_id=self.config["configurable"]["thread_id"])
         runtime: Runtime[Context] = Runtime(context=context, execution_info=where)
         warnings = state.setdefault("warnings", [])
@@ -113,8 +113,8 @@ class Thread:
             return
         if state["epoch"]:
             warnings.append("The turn was logged after all.")
-            if not state.get("__interrupt__"):  # an update would end the pause
-                with suppress(Exception):  # the next turn that is logged saves it too
+            with suppress(Exception):  # the next turn that is logged saves its epoch too
+                if not (await self.state())["__interrupt__"]:  # an update would end the pause
                     await self.update({"epoch": state["epoch"]})
 
     async def _stream(

@@ -56,7 +56,7 @@ class UserMemory:
         """A hash of the tenant and the user id, which is safe to log."""
         self.threads = Threads(store, backend)
         self.conversations = Conversations(writer.searcher, store, self.threads)
-        self.queue = WriteQueue(writer, store, logged=self.origin.logged)
+        self.queue = WriteQueue(writer, store)
 
     def acting_for(self, origin: Origin) -> "UserMemory":
         """The same memory, as one turn or one tool writes to it."""

@@ -16,6 +16,8 @@ async def should_remember(
         return {"warnings": ["A private turn changes no memory, so nothing was forgotten."]}
     if not (context.remember and context.wait and worth_a_call(message.text, asked=message.asked)):
         return {}
+    if state.get("epoch", "") is None:  # it joins the queue once it is logged, and is read then
+        return {}
     queue = user_memory(state, runtime, engine).queue
     try:
         return {"proposals": await queue.propose(message)}

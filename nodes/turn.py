@@ -68,8 +68,7 @@ def user_memory(state: AgentState, runtime: Runtime[Context], engine: MemoryEngi
     )
     latest = users_messages(state.get("messages", []))[-1:]
     private = any(message.id in state.get("private_ids", []) for message in latest)
-    remember, logged = context.remember and not private, bool(state.get("epoch"))
-    return memory.acting_for(Origin(known_epoch(state), remember=remember, logged=logged))
+    return memory.acting_for(Origin(known_epoch(state), remember=context.remember and not private))
 
 
 def current_message(

@@ -17,5 +17,3 @@ class Origin:
     """If false, writes are discarded."""
     changes: list[Change] = field(default_factory=list)
     """Collects what was written, for the turn to show."""
-    logged: bool = True
-    """If false, the turn's message is not in the queue, even though the epoch is known."""

@@ -43,9 +43,8 @@ class Outcome:
 
 
 class WriteQueue:
-    def __init__(self, writer: Writer, store: UserStore, *, logged: bool = True) -> None:
+    def __init__(self, writer: Writer, store: UserStore) -> None:
         self._writer, self._store = writer, store
-        self._logged = logged and bool(store.epoch)
 
     async def pending(self) -> list[PendingMessage]:
         """Every queued message, failed ones too, in the order they were said."""
@@ -75,7 +74,7 @@ class WriteQueue:
         if queued is None:
             return []
         proposals, shown = Proposals.model_validate(proposed), proposed.get("shown", [])
-        settles = queued.id if self._logged else None
+        settles = queued.id if self._store.epoch else None
         if proposed.get("read") in {None, key_of(queued.text)}:
             with suppress(Reworded):
                 changes = await self._writer.apply(
@@ -176,7 +175,7 @@ class WriteQueue:
             return str(error)
         COUNTS["write_failures", "outage" if is_outage(error) else "message"] += 1
         cause = describe(error).rstrip(".") + "."
-        if not self._logged:
+        if not self._store.epoch:
             return f"This message is not remembered, and is not queued. {cause}"
         then, attempts = "It will be tried again.", self._writer.searcher.limits.write_attempts
         with suppress(Exception):  # if the store is what failed, the message is queued as it was
@@ -254,7 +253,7 @@ class WriteQueue:
 
     async def _as_queued(self, message: PendingMessage) -> PendingMessage | None:
         """The queue's copy knows when it was said, and has lost whatever was since forgotten."""
-        if not self._logged:  # as in an outage, or when a node is used on its own
+        if not self._store.epoch:  # it was never logged, as when a node is used on its own
             return message
         row = await self._store.one("pending", message.id)
         return msgspec.convert(row, PendingMessage) if row else None

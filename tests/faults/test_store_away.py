@@ -1,17 +1,27 @@
 """The store is away for a turn, and is back in time for the turn's checkpoint."""
 
+import asyncio
 from unittest.mock import patch
 
 import pytest
 from langchain_core.tools import tool
 from langgraph.types import interrupt
 
-from errors import Unavailable
+from errors import BadInput, Unavailable
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool
 from memory import Threads
 from memory.storage.user_store import UserStore
-from tests.scripts import texts, verbatim
+from tests.scripts import proposes, texts, verbatim
+
+
+@tool
+def ask() -> int:
+    """Wait for a person."""
+    return interrupt("How many?", response_schema=int)
+
+
+ASKING = Profile("", tools=[ask])
 
 
 @pytest.fixture
@@ -102,21 +112,16 @@ async def has_checkpoint(agent, thread):
 async def test_a_thread_that_was_logged_late_notices_a_removal_too(
     start, away_until_checkpoint, removed, paused
 ):
-    @tool
-    def ask() -> str:
-        """Wait for a person."""
-        return interrupt("Go on?")
-
     async def remove(_):
         await (agent.erase("ana") if removed == "user" else agent.threads("ana").delete("t"))
         return "Done."
 
     reply = ScriptedModel(calls_tool("ask") if paused else "OK.", remove)
-    agent = await start(verbatim, reply=reply, profile=Profile("", tools=[ask]))
+    agent = await start(verbatim, reply=reply, profile=ASKING)
     away_until_checkpoint(agent, Threads, "log_message")
     await agent.chat("I keep bees", user_id="ana", thread_id="t")
     if paused:
-        await agent.resume("yes", user_id="ana", thread_id="t")
+        await agent.resume(3, user_id="ana", thread_id="t")
     else:
         away_until_checkpoint(agent, Threads, "log_message")
         await agent.chat("I own a kayak", user_id="ana", thread_id="t")
@@ -171,11 +176,52 @@ async def test_a_turn_that_is_dropped_with_an_erased_thread_says_so(start, away_
     assert not await has_checkpoint(agent, "t")
 
 
-async def test_a_message_that_cannot_be_queued_is_still_remembered(start):
-    agent = await start(verbatim, verbatim, RuntimeError("The extractor is down."))
-    await agent.chat("I keep bees", user_id="ana", thread_id="t")
+@pytest.mark.parametrize("known", [True, False])
+async def test_an_unlogged_message_is_extracted_once_when_it_is_logged(start, known):
+    agent = await start(proposes("Owns a kayak"), proposes("Has a kayak"))
+    if known:
+        await agent.chat("Hello", user_id="ana", thread_id="t")
     with log_away():
-        await agent.chat("I own a kayak", user_id="ana", thread_id="t")
-        turn = await agent.chat("I play chess", user_id="ana", thread_id="t")
-    assert sorted(await texts(agent)) == ["I keep bees", "I own a kayak"]
-    assert "is not queued" in turn.warnings[-1]
+        turn = await agent.chat("I own a kayak", user_id="ana", thread_id="t")
+    assert "could not be queued" in turn.warnings[-1]
+    await agent.chat("Thanks", user_id="ana", thread_id="t")
+    assert await texts(agent) == ["Owns a kayak"]
+
+
+@pytest.mark.parametrize("known", [True, False])
+async def test_a_wrong_answer_leaves_a_late_logged_turn_paused(start, away_until_checkpoint, known):
+    reply = ScriptedModel(*["Hello."] * known, calls_tool("ask"), "Done.")
+    agent, where = await start(reply=reply, profile=ASKING), {"user_id": "ana", "thread_id": "t"}
+    if known:
+        await agent.chat("Hello", **where)
+    away_until_checkpoint(agent, Threads, "log_message")
+    await agent.chat("Refund me", **where)
+    for _ in range(2):
+        with pytest.raises(BadInput):
+            await agent.resume("many", **where)
+    assert (await agent.resume(3, **where)).reply == "Done."
+
+
+async def test_a_cancel_leaves_no_late_logging_behind(start):
+    async def slow(*_, **__):
+        waiting.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            ended.set()
+
+    async def put_and_slow_down(*args, **kwargs):
+        log_message.side_effect = slow
+        return await put(*args, **kwargs)
+
+    agent, waiting, ended = await start(), asyncio.Event(), asyncio.Event()
+    put = agent.engine.checkpointer.aput
+    with (
+        log_away() as log_message,
+        patch.object(agent.engine.checkpointer, "aput", put_and_slow_down),
+    ):
+        turn = asyncio.create_task(agent.chat("I keep bees", user_id="ana", thread_id="t"))
+        await waiting.wait()
+        turn.cancel()
+        await asyncio.wait([turn])
+    assert ended.is_set()
