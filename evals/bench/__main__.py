@@ -18,10 +18,10 @@ def main(
     postgres: Annotated[str, typer.Option(envvar="TEST_POSTGRES_URL", help="With pgvector.")] = "",
     redis: Annotated[str, typer.Option(envvar="TEST_REDIS_URL", help="For the hot cache.")] = "",
 ) -> None:
-    """Run growth, resident, search, exchanges and first-token. The last three need Postgres."""
+    """Run resident, growth, search, exchanges and first-token. The last three need Postgres."""
     benchmarks: dict[str, Callable[[], Coroutine[None, None, None]]] = {
+        "resident": resident,  # first, since it reads the process's peak, which never falls
         "growth": growth,
-        "resident": resident,
         "search": lambda: search(postgres, redis),
         "exchanges": lambda: exchanges(postgres),
         "first-token": lambda: first_token(postgres),
@@ -29,7 +29,7 @@ def main(
     chosen = only or list(benchmarks)
     if unknown := set(chosen) - benchmarks.keys():
         raise typer.BadParameter(f"{unknown.pop()} is not one of {', '.join(benchmarks)}")
-    for name in chosen:
+    for name in sorted(chosen, key=list(benchmarks).index):
         if name not in {"growth", "resident"} and not postgres:
             raise typer.BadParameter(f"{name} needs a Postgres with pgvector in TEST_POSTGRES_URL")
         print(f"\n## {name}\n", flush=True)
