@@ -49,6 +49,7 @@ class Proposal(BaseModel):
     routine: Annotated[bool, _Lenient] = False
     secret: Annotated[bool, _Lenient] = False
     doubtful: Annotated[bool, _Lenient] = False
+    private: Annotated[bool, _Lenient] = False
     date: Annotated[dt.date | None, _Lenient] = None
     until: Annotated[dt.date | None, _Lenient] = None
     entities: Annotated[list[str], _Listed, _Lenient] = []
@@ -102,6 +103,7 @@ def schema(kinds: Iterable[Kind]) -> dict[str, Any]:
         relations=listed(record(3, subject=text, relation=text, object=text), 4),
         secret=flag,
         doubtful=flag,
+        private=flag,
     )
     return record(
         1,

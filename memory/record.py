@@ -89,6 +89,10 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     held_because: str = ""
     doubtful: bool = False
     """The extractor's flag, which outlasts approval: it may mark one of the SENSITIVE_TOPICS."""
+    private: bool = False
+    """The extractor's flag for something that the user would not want raised unasked."""
+    gist: str = ""
+    """Only on a passage: one line with the exchange's topic and what the assistant said."""
     events: tuple[Event, ...] = ()
 
     def __hash__(self) -> int:
@@ -118,9 +122,14 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def routine(self) -> bool:
-        """A trivial event, whose end was counted from when it happened and not given by anyone."""
+        """Whether it is a trivial event. Its `valid_until` is only when it becomes history."""
         end = self.valid_until
         return self.kind == "episode" and end is not None and end.time() != END_OF_DAY
+
+    @property
+    def end_date(self) -> date | None:
+        """The last day on which it holds, if someone gave one. Show this, not `valid_until`."""
+        return self.valid_until.date() if self.valid_until and not self.routine else None
 
     def status_at(self, now: datetime) -> str:
         return "expired" if self.expired(now) and self.status != "retracted" else self.status

@@ -7,14 +7,12 @@ from datetime import date, datetime, time, timedelta
 from ..errors import BadInput, NotAllowed
 from ..kinds.kind import Kind
 from ..language.dates import find_period
-from ..language.durations import supports_an_end
 from ..language.review import claims_authority, sensitive_topic
 from ..language.secrets import find_secrets
 from ..language.text import checked, clean, clip, field_name, same_text
 from ..options import MemoryLimits
 from ..proposals import Proposal
 from ..record import END_OF_DAY, MAX_TEXT, Event, Memory
-from ..storage.pending import PendingMessage
 from ..storage.scope import key_of
 from ..system import Clock
 from .evidence import Evidence
@@ -30,14 +28,6 @@ def check_text(text: str, leaks: Callable[[str], object] = find_secrets) -> str:
     if leaks(text):
         raise BadInput(_SECRET)
     return text
-
-
-def with_supported_end(proposal: Proposal, message: PendingMessage) -> Proposal:
-    """A model that makes up an end date is not believed that the thing is routine, either."""
-    said = f"{message.asked}\n{message.text}"
-    if proposal.until and not supports_an_end(said, proposal.until, message.at):
-        return proposal.model_copy(update={"until": None, "routine": False})
-    return proposal
 
 
 @dataclass(frozen=True)
@@ -80,6 +70,7 @@ class Checks:
             status="held" if held_because else "current",
             held_because=held_because,
             doubtful=proposal.doubtful,
+            private=proposal.private,
             importance=min(1.0, max(0.0, importance)),
             pinned=proposal.pinned,
             entities=tuple(filter(safe, entities)),

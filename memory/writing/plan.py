@@ -12,7 +12,7 @@ from ..record import Event, Memory
 from ..storage.head import PASSAGES
 from ..storage.pending import PendingMessage
 from .briefing import queued_parts
-from .checks import Checks, with_supported_end
+from .checks import Checks
 from .endings import end, retract
 from .evidence import Evidence
 from .forgetting import Tombstone, count_left, queued_before, tombstones, unless_forgotten
@@ -52,7 +52,7 @@ class Plan:
             }
             if secret & (telling(proposal.quote) - telling(proposal.text)):
                 mended["quote"] = ""
-            proposal = with_supported_end(proposal.model_copy(update=mended), self._message)
+            proposal = proposal.model_copy(update=mended)
             try:
                 memory = checks.to_memory(proposal, self._evidence, self._source)
                 self.accepted.append((memory, self._meant(proposal.confirms)))

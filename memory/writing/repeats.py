@@ -31,6 +31,7 @@ def merged(known: Memory, new: Memory) -> Memory:
         status="held" if held else known.status,
         held_because=held,
         doubtful=known.doubtful or new.doubtful,
+        private=known.private or new.private,
         importance=max(known.importance, new.importance),
         pinned=known.pinned or new.pinned,
         entities=known.entities or new.entities,
@@ -46,7 +47,11 @@ def confirmed(known: Memory, new: Memory, confirms: str | None) -> Memory:
     event = Event(new.said_at, "confirmed", new.source, new.quote, new.thread, new.message)
     earlier = sorted((e for e in known.events if e.action == "confirmed"), key=lambda e: e.at)
     events = [e for e in known.events if e not in earlier[:-_MAX_CONFIRMATIONS_KEPT]]
-    known = known.changed(events=(*events, event), confirmations=known.confirmations + 1)
+    known = known.changed(
+        events=(*events, event),
+        confirmations=known.confirmations + 1,
+        private=known.private or new.private,
+    )
     if new.status == "held":  # it may count as a repeat, but it changes nothing unreviewed
         return known
     slot = new if new.field else known

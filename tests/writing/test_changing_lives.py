@@ -146,23 +146,28 @@ async def test_an_end_date_survives_pinning(start):
     assert (await memory.edit(added.id, pinned=False)).valid_until == added.valid_until
 
 
-@pytest.mark.parametrize("kind", ["profile", "fact", "episode"])
-@pytest.mark.parametrize("until", ["2026-03-03", "2026-12-31"])
-@pytest.mark.parametrize("said", ["I live in Ghent", "我住在根特"])
-async def test_an_end_that_the_message_does_not_support_is_ignored(start, clock, kind, until, said):
-    agent = await start(proposes(said, kind=kind, field="city", until=until, routine=True))
-    await tell(agent, clock, said)
-    [memory] = await agent.memory("ana").list()
-    assert (memory.kind, memory.valid_until) == (kind, None)
-
-
-@pytest.mark.parametrize(
-    "said", ["I'm in Oslo for three days", "我这周在奥斯陆", "Estoy en Oslo hasta el viernes"]
-)
-async def test_an_end_that_the_message_supports_is_kept(start, clock, said):
+@pytest.mark.parametrize("said", ["Ich bin diese Woche in Lyon", "I'm fasting for Lent"])
+async def test_an_end_date_is_kept_however_the_message_words_it(start, clock, said):
     agent = await start(proposes(said, until="2026-03-06"))
     await tell(agent, clock, said)
-    assert (await agent.memory("ana").list())[0].valid_until.date() == date(2026, 3, 6)
+    assert (await agent.memory("ana").list())[0].end_date == date(2026, 3, 6)
+    clock.advance(days=5)
+    assert await texts(agent, status="expired") == [said]
+
+
+async def test_a_routine_event_has_no_end_date_to_show(start):
+    event = await (await start()).memory("ana").add("Saw the dentist", kind="episode", routine=True)
+    assert event.end_date is None
+
+
+async def test_a_memory_stays_private_once_the_extractor_has_flagged_it(start, clock):
+    said = "I took out a loan"
+    agent = await start(proposes(said), proposes(said, private=True), proposes(said))
+    flags = []
+    for _ in range(3):
+        await tell(agent, clock, said)
+        flags += [memory.private for memory in await agent.memory("ana").list()]
+    assert flags == [False, True, True]
 
 
 async def test_a_chinese_field_is_stored_whole_and_matches_its_format_1_name(start, clock):
