@@ -13,14 +13,14 @@ from langgraph.store.base import BaseStore, GetOp, ListNamespacesOp, MatchCondit
 
 from ..errors import BadInput, Unavailable, describe, needs_extra
 from ..options import MemorySettings
-from .backend import Backend
+from .backend import Backend, reporting_outages
 from .locks import LOCK_SECONDS
 
 with needs_extra("mysql"):
     import aiomysql
     from langgraph.checkpoint.mysql.aio import AIOMySQLSaver
     from langgraph.store.mysql.aio import AIOMySQLStore
-    from pymysql.constants import CLIENT
+    from pymysql.constants import CLIENT, ER
 
 _Queries = list[tuple[str, Sequence[Any]]]
 
@@ -37,6 +37,8 @@ AND table_name IN ('store', 'checkpoints', 'checkpoint_blobs', 'checkpoint_write
 """
 _SSL_MODES = ("DISABLED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 _ROWS_A_STATEMENT = 10  # ten of the longest messages fit MariaDB's packet of 16 MB
+# The driver calls these operational errors, but one request's data causes them.
+_BAD_DATA = (ER.NET_PACKET_TOO_LARGE, 3140, 3157)  # the last two are invalid and too deep JSON
 
 
 class _Cursor(aiomysql.DictCursor):  # type: ignore[misc]
@@ -63,13 +65,18 @@ class _Pool:
     async def acquire(self) -> AsyncIterator[aiomysql.Connection]:
         async with self._places:
             connection = self._idle.pop() if self._idle else _Connection(**self._options)
-            with _closed_on_error(connection):
+            with reporting_outages("MySQL", _is_outage), _closed_on_error(connection):
                 await connection.ping(reconnect=True)  # which also connects a new one
                 yield connection
             self._idle.append(connection)
 
     async def aclose(self) -> None:
         await asyncio.gather(*(c.ensure_closed() for c in self._idle), return_exceptions=True)
+
+
+def _is_outage(error: Exception) -> bool:
+    kinds = aiomysql.OperationalError, aiomysql.InterfaceError, aiomysql.InternalError
+    return isinstance(error, kinds) and error.args[0] not in _BAD_DATA
 
 
 class _Store(AIOMySQLStore):
@@ -159,10 +166,13 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
         saver, store = _Saver(pool), _Store(pool)
         try:
             await _set_up(pool, saver, store)
-        except aiomysql.Error as error:
+        except (aiomysql.Error, Unavailable) as error:
+            cause: BaseException = error
+            while cause.__cause__:  # only the first error names a bad certificate
+                cause = cause.__cause__
             raise Unavailable(
                 f"{name} cannot be used. Check DATABASE_URL, and that it is running. "
-                + describe(error.__cause__ or error)  # which tells of a bad certificate
+                + describe(cause)
             ) from error
         yield Backend(saver, store, f"{name} at {options['host']}/{options['db']}")
 

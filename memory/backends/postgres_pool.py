@@ -12,12 +12,16 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
-from ..errors import BadInput
+from ..errors import BadInput, Unavailable, describe
+from .backend import reporting_outages
 
 T = TypeVar("T")
 
 SILENT_SECONDS = 10.0
 """How long a statement may go without a byte from the server."""
+
+CONNECT_SECONDS = 15.0
+"""How long to wait for a connection from the pool."""
 
 OPTIONS: dict[str, Any] = {
     "autocommit": True,
@@ -33,11 +37,11 @@ _UNLESS_IN_THE_URL = {
 }
 
 
-class _Silent(psycopg.OperationalError):
+class _Silent(Unavailable, psycopg.OperationalError):
     """The statement may still be running, so it is not sent again."""
 
 
-class _Dropped(psycopg.OperationalError):
+class _Dropped(Unavailable, psycopg.OperationalError):
     """The server closed the connection, perhaps long before this statement."""
 
 
@@ -77,33 +81,44 @@ class Pool(AsyncConnectionPool[Connection]):
             kwargs=OPTIONS,
             min_size=1,
             max_size=size,
-            timeout=15,
+            timeout=CONNECT_SECONDS,
             reconnect_timeout=5,  # or its pauses grow to minutes, and outlast the outage
             open=False,
         )
 
     @asynccontextmanager
     async def connection(self, timeout: float | None = None) -> AsyncIterator[Connection]:  # noqa: ASYNC109
-        connection = await self.getconn(timeout)
-        try:
-            yield connection
-        except psycopg.Error as error:
-            if connection.closed and not isinstance(error, _Silent):
-                raise _Dropped(f"The connection to Postgres was lost: {error}") from error
-            raise
-        finally:
-            lost = connection.closed
-            await self.putconn(connection)
-            if lost:  # whatever ended this one has most likely ended the others
-                await self.drain()
+        with reporting_outages("Postgres", _is_outage):
+            connection = await self.getconn(timeout)
+            try:
+                yield connection
+            except psycopg.Error as error:
+                if connection.closed and not isinstance(error, _Silent):
+                    reason = describe(error)
+                    raise _Dropped(f"The connection to Postgres was lost. {reason}") from error
+                raise
+            finally:
+                lost = connection.closed
+                await self.putconn(connection)
+                if lost:  # whatever ended this one has most likely ended the others
+                    await self.drain()
+
+
+def _is_outage(error: Exception) -> bool:
+    if isinstance(error, psycopg.errors.ProgramLimitExceeded):  # a value is too large
+        return False
+    return isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction)
 
 
 async def retrying(work: Callable[[], Awaitable[T]]) -> T:
-    """Once more if the connection had been dropped, or the server's isolation level refused it."""
+    """Run `work`, and retry it once after a dropped connection or a serialization failure."""
     try:
         return await work()
-    except (_Dropped, psycopg.errors.SerializationFailure):
-        return await work()
+    except Unavailable as error:
+        conflict = isinstance(error.__cause__, psycopg.errors.SerializationFailure)
+        if not (conflict or isinstance(error, _Dropped)):
+            raise
+    return await work()
 
 
 def conninfo_of(url: str, setting: str) -> str:

@@ -82,8 +82,10 @@ class Store(AsyncPostgresStore):
             while time.monotonic() < give_up:
                 try:
                     held = await retrying(lambda: stack.enter_async_context(self._try(name, ahead)))
-                except psycopg.errors.LockNotAvailable:
-                    continue
+                except Unavailable as error:
+                    if isinstance(error.__cause__, psycopg.errors.LockNotAvailable):
+                        continue
+                    raise
                 yield held
                 return
         raise Unavailable(f"Another process has held a database lock for {LOCK_SECONDS} s.")

@@ -31,13 +31,14 @@ from langgraph.store.memory import _compare_values, _does_match
 
 from ..errors import BadInput, Unavailable, describe, needs_extra
 from ..options import MemorySettings
+from .backend import reporting_outages
 from .locks import LOCK_SECONDS
 
 with needs_extra("redis"):
     from redis.asyncio import BlockingConnectionPool, Redis
     from redis.asyncio.retry import Retry
     from redis.backoff import NoBackoff
-    from redis.exceptions import OutOfMemoryError, RedisError
+    from redis.exceptions import DataError, OutOfMemoryError, RedisError
 
 log = logging.getLogger("recollect.memory")
 
@@ -84,6 +85,17 @@ return 1
 """
 
 
+def is_outage(error: Exception) -> bool:
+    """Redis takes any bytes, so only the client's own check can fail because of the data."""
+    return isinstance(error, RedisError) and not isinstance(error, DataError)
+
+
+class _Client(Redis):
+    async def execute_command(self, *args: Any, **options: Any) -> Any:
+        with reporting_outages("Redis", is_outage):
+            return await super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
+
+
 class _Store(AsyncBatchedBaseStore):
     atomic_deletes = True
     where: str
@@ -98,15 +110,16 @@ class _Store(AsyncBatchedBaseStore):
     @asynccontextmanager
     async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
         lock, deadline = _LOCKS + name, time.monotonic() + LOCK_SECONDS
-        async with _subscribed(self.holders) as holder:
-            while not await self.client.eval(_TAKE, 1, lock, holder, LOCK_SECONDS):
-                if time.monotonic() > deadline:
-                    raise Unavailable(f"Another process has held a lock for {LOCK_SECONDS} s.")
-                await asyncio.sleep(0.005)
-            try:
-                yield _Store(self.client, lock, holder)
-            finally:
-                await self.client.eval(_RELEASE, 1, lock, holder)
+        with reporting_outages("Redis", is_outage):
+            async with _subscribed(self.holders) as holder:
+                while not await self.client.eval(_TAKE, 1, lock, holder, LOCK_SECONDS):
+                    if time.monotonic() > deadline:
+                        raise Unavailable(f"Another process has held a lock for {LOCK_SECONDS} s.")
+                    await asyncio.sleep(0.005)
+                try:
+                    yield _Store(self.client, lock, holder)
+                finally:
+                    await self.client.eval(_RELEASE, 1, lock, holder)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, a batch's reads come before its writes."""
@@ -180,12 +193,13 @@ async def connect(
             f"Bad setting {setting}: use redis://USER:PASSWORD@HOST:PORT/NUMBER, "
             "and percent-encode any special characters."
         ) from None
-    async with Redis.from_pool(pool) as client, aclosing(holders):
+    async with _Client.from_pool(pool) as client, aclosing(holders):
         try:
             info = await client.info()
-        except RedisError as error:
+        except Unavailable as error:
+            reason = describe(error.__cause__ or error)
             raise Unavailable(
-                f"Redis cannot be used. Check {setting}, and that it is running. {describe(error)}"
+                f"Redis cannot be used. Check {setting}, and that it is running. {reason}"
             ) from error
         _check_server(info, setting)
         store = _Store(client)

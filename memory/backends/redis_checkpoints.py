@@ -23,7 +23,7 @@ from langgraph.checkpoint.base import (
 
 from ..options import MemorySettings
 from . import redis
-from .backend import Backend
+from .backend import Backend, reporting_outages
 
 _THREADS = "recollect:checkpoints:"
 _PAGE = 20
@@ -135,7 +135,8 @@ class _Saver(BaseCheckpointSaver[int]):
             for command, field, parts in fields:
                 packed = msgspec.msgpack.encode([self.serde.dumps_typed(part) for part in parts])
                 pipeline.execute_command(command, f"{_THREADS}{thread}\0{name}", field, packed)
-            await pipeline.execute()
+            with reporting_outages("Redis", redis.is_outage):
+                await pipeline.execute()
 
     async def _load(self, thread: str, name: str) -> CheckpointTuple | None:
         fields = {

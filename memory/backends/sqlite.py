@@ -5,7 +5,6 @@ import sqlite3
 import zlib
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from pathlib import Path
 
 import aiosqlite
@@ -16,11 +15,27 @@ from langgraph.store.sqlite.aio import AsyncSqliteStore
 
 from ..errors import BadInput, Unavailable
 from ..options import MemorySettings
-from .backend import Backend
+from .backend import Backend, reporting_outages
 from .locks import LOCK_SECONDS
 from .sqlite_scrub import scrub
 
 _PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
+
+
+class _ConnectionLock(asyncio.Lock):
+    """The library holds this lock around every statement, so outages are reported here."""
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.release()
+        if error:
+            with reporting_outages("SQLite", _is_outage):
+                raise error
+
+
+def _is_outage(error: Exception) -> bool:
+    """OSError comes from a lock file, and a plain DatabaseError means that the file is corrupt."""
+    corrupt = type(error) is sqlite3.DatabaseError
+    return corrupt or isinstance(error, sqlite3.OperationalError | OSError)
 
 
 class _Store(AsyncSqliteStore):
@@ -93,12 +108,18 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
                 store.locks = locks
                 await saver.setup()
                 await store.setup()
+                saver.lock, store.lock = _ConnectionLock(), _ConnectionLock()
         except (OSError, sqlite3.Error) as error:
             raise Unavailable(
                 f"The SQLite database {name} cannot be opened: {error}. "
                 "Check DATA_DIR or DATABASE_URL."
             ) from error
-        yield Backend(saver, store, f"SQLite at {path}", partial(scrub, path, locks / "scrub.lock"))
+
+        async def scrub_file() -> None:
+            with reporting_outages("SQLite", _is_outage):
+                await scrub(path, locks / "scrub.lock")
+
+        yield Backend(saver, store, f"SQLite at {path}", scrub_file)
 
 
 def _make_folders(name: str) -> tuple[Path, Path]:
@@ -112,5 +133,7 @@ def _make_folders(name: str) -> tuple[Path, Path]:
 @asynccontextmanager
 async def _file_lock(path: Path) -> AsyncIterator[None]:
     lock = await asyncio.to_thread(AsyncFileLock, path, timeout=LOCK_SECONDS, poll_interval=0.005)
-    async with lock:
+    async with AsyncExitStack() as stack:
+        with reporting_outages("SQLite", _is_outage):
+            await stack.enter_async_context(lock)
         yield
