@@ -2,16 +2,16 @@
 
 from .adapters.blocking import BlockingMemory
 from .admin.diagnosis import check_database, check_embedder, check_extractor, check_indexes
-from .admin.importing import Imported
+from .admin.imports import MAX_UPLOAD, Imported
 from .admin.mentions import Mentions
 from .admin.playbooks import Playbooks
 from .admin.tidy import Report
-from .admin.uploads import MAX_UPLOAD
 from .engine import MemoryEngine, open_memory
 from .errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, Unavailable
 from .kinds.builtin import KINDS
 from .kinds.kind import Kind
 from .language.forgetting import topics_to_forget
+from .language.json_limits import check_json_limits
 from .language.secrets import redact
 from .language.terms import terms
 from .language.text import (

@@ -11,9 +11,8 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from .admin import cues, erasure, exporting, importing, passages, reindex, review, tidy, uploads
-from .admin.formats.format import Owners
-from .admin.import_rows import json_lines
+from .admin import cues, erasure, exporting, passages, reindex, review, tidy
+from .admin.imports import Imported, needs_importers
 from .admin.mentions import Mentions
 from .admin.playbooks import Playbooks
 from .admin.progress import Progress, unwatched
@@ -206,10 +205,13 @@ class MemoryEngine:
         default_user: str | None = None,
         extract: bool = False,
         progress: Progress = unwatched,
-    ) -> importing.Imported:
+    ) -> Imported:
         """Store JSON Lines as they are or, with `extract`, treat them as old chat messages."""
-        importer = importing.Importer(self.writer, self.store, extract, progress, self.tenant_id)
-        return await importer.run(json_lines(lines), Owners(user_id, default_user))
+        with needs_importers():
+            from .importing.formats.base import Owners
+            from .importing.importer import Importer
+        importer = Importer(self.writer, self.store, extract, progress, self.tenant_id)
+        return await importer.run_lines(lines, Owners(user_id, default_user))
 
     async def import_file(
         self,
@@ -221,16 +223,29 @@ class MemoryEngine:
         extract: bool = False,
         dry_run: bool = False,
         progress: Progress = unwatched,
-    ) -> importing.Imported:
+    ) -> Imported:
         """The same for a file in any format of docs/importing.md. A `dry_run` only counts."""
-        importer = importing.Importer(
-            self.writer, self.store, extract, progress, self.tenant_id, dry_run
-        )
+        with needs_importers():
+            from .importing.formats.base import Owners
+            from .importing.importer import Importer
+        importer = Importer(self.writer, self.store, extract, progress, self.tenant_id, dry_run)
         return await importer.run_file(file, Owners(user_id, default_user, user_column))
 
-    async def import_upload(self, body: bytes, *, user_id: str, review: bool) -> importing.Imported:
-        """One user's file. With `review`, an end user sent it, so every text is reviewed."""
-        return await uploads.import_upload(self.writer, self.user(user_id), body, review=review)
+    async def import_upload(
+        self,
+        body: bytes,
+        *,
+        user_id: str,
+        review: bool,
+        extract: bool = False,
+        dry_run: bool = False,
+    ) -> Imported:
+        """Import one user's file. With `review`, an end user sent it, so every text is reviewed."""
+        with needs_importers():
+            from .importing.uploads import import_upload
+        return await import_upload(
+            self.writer, self.user(user_id), body, review=review, extract=extract, dry_run=dry_run
+        )
 
     async def ping(self) -> None:
         """Raises if the database does not answer."""

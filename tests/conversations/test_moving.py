@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from errors import BadInput
-from memory.admin.formats.format import Chat, Message
-from memory.admin.import_threads import thread_of
+from memory.importing.formats.base import Chat, Message
+from memory.importing.threads import thread_of
 from tests.scripts import engine_on, proposes, recollect
 
 AT = "2025-05-01T10:00:00+00:00"

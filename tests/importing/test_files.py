@@ -4,8 +4,8 @@ import tracemalloc
 import pytest
 
 from errors import BadInput, Erased
-from memory.admin import import_files
-from memory.admin.import_files import MB, FileReader
+from memory.importing import files
+from memory.importing.files import MB, FileReader
 from tests.importing.files import as_bytes, bring, chatgpt, lines, node, zipped
 from tests.scripts import texts
 
@@ -84,7 +84,7 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(depth):
 
 @pytest.mark.parametrize("start_of_row", ['{"text": "', '[{"text": "'])
 def test_one_endless_row_is_refused(monkeypatch, start_of_row):
-    monkeypatch.setattr(import_files, "MAX_ROW", MB)
+    monkeypatch.setattr(files, "MAX_ROW", MB)
     with pytest.raises(BadInput, match="one row or chat is over the limit"):
         next(FileReader().rows(io.BytesIO(as_bytes(start_of_row + "x" * 2 * MB))))
 

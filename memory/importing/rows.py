@@ -6,18 +6,19 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from typing import IO, Any, NamedTuple
 
-import ijson
-
 from ..errors import BadInput
+from ..language.json_limits import check_json_limits
 from ..storage.head import Json
+from .json_stream import JsonStream
 
 _LISTS = ("results", "items", "memories")  # where an API's reply keeps its rows
 _TEXT_COLUMNS = {"text", "content"}
 _TITLE_LINES = 10  # how far down a CSV its header may be
 _NOT_UTF8 = "it is not UTF-8 text; save the file again as UTF-8"
+_NOTHING_IMPORTED = "Nothing was imported."
 
 
 class Row(NamedTuple):
@@ -27,7 +28,10 @@ class Row(NamedTuple):
 
 
 def refusal(place: str, cause: object) -> BadInput:
-    return BadInput(f"{place}: {str(cause).rstrip('.')}. Nothing was imported.")
+    """Make the error for a file that is refused as a whole."""
+    if isinstance(cause, BadInput) and str(cause).endswith(_NOTHING_IMPORTED):
+        return cause
+    return BadInput(f"{place}: {str(cause).rstrip('.')}. {_NOTHING_IMPORTED}")
 
 
 def json_lines(lines: Iterable[bytes | str], name: str = "") -> Iterator[Row]:
@@ -37,48 +41,69 @@ def json_lines(lines: Iterable[bytes | str], name: str = "") -> Iterator[Row]:
             text = (line.decode() if isinstance(line, bytes) else line).removeprefix("\ufeff")
             if not text.strip():
                 continue
+            check_json_limits(text.encode(errors="replace"))
             value = json.loads(text)
         except UnicodeDecodeError:
             raise refusal(place, _NOT_UTF8) from None
         except json.JSONDecodeError as error:
             cause = f"{error.msg} at column {error.colno}; each line must be one whole JSON object"
             raise refusal(place, _NOT_UTF8 if "\0" in text else cause) from None
-        except (ValueError, RecursionError) as error:
+        except BadInput as error:
             raise refusal(place, error) from None
         yield _row(place, value)
 
 
 def document_rows(stream: IO[bytes], head: bytes, name: str, warnings: list[str]) -> Iterator[Row]:
-    """`head` is the start of the stream, which tells its shape."""
+    """Choose a reader by `head`, which is the start of the stream, and return its rows."""
     head = head.lstrip()
     if head.startswith(b"["):
-        return _json_items(stream, "item", name)
+        return _json_rows(stream, name)
     if not head.startswith(b"{"):
         return _csv_rows(stream, name)
-    first: dict[str, str] = {}  # the type of each value in the first object
-    with suppress(ijson.JSONError, ValueError):  # the head ends in the middle of something
-        for path, event, _ in ijson.parse(head):
-            if "." not in path:
-                first.setdefault(path, event)
-    lists = [key for key in _LISTS if first.get(key) == "start_array"]
-    if lists and not first.keys() & _TEXT_COLUMNS:
-        if first.get("next") == "string":
+    starts: dict[str, str] = {}  # the first character of each value in the first object
+    with suppress(BadInput):  # the head ends in the middle of something
+        first = JsonStream(io.StringIO(head.decode(errors="replace")))
+        for key in first.fields():
+            starts[key] = first.peek()
+            first.value()
+    lists = [key for key in _LISTS if starts.get(key) == "["]
+    if lists and not starts.keys() & _TEXT_COLUMNS:
+        if starts.get("next") == '"':
             warnings.append("The file says that there is a next page. Import every page.")
-        return _json_items(stream, f"{lists[0]}.item", name)
+        return _json_rows(stream, name, lists[0])
     if re.match(rb'{\s*\n\s*"', head):  # one object on many lines
-        return _json_items(stream, "", name)
+        return _json_rows(stream, name)
     return json_lines((line for run in stream for line in run.splitlines()), name)
 
 
-def _json_items(stream: IO[bytes], path: str, name: str) -> Iterator[Row]:
-    number = 0
-    try:
-        for number, value in enumerate(ijson.items(stream, path, multiple_values=True), 1):
-            yield _row(f"{name}Item {number}", value)
-    except (ijson.JSONError, UnicodeDecodeError) as error:
-        fault = str(error).splitlines()[0].rstrip(".")
-        cause = _NOT_UTF8 if re.search("(?i)utf-?8", fault) else f"it is not whole JSON ({fault})"
-        raise refusal(f"{name}Item {number + 1}", cause) from None
+def _json_rows(stream: IO[bytes], name: str, list_key: str = "") -> Iterator[Row]:
+    values = _json_values(JsonStream(io.TextIOWrapper(stream, "utf-8")), list_key)
+    for number in count(1):
+        place = f"{name}Item {number}"
+        try:
+            value = next(values)
+        except StopIteration:
+            return
+        except UnicodeDecodeError:
+            raise refusal(place, _NOT_UTF8) from None
+        except BadInput as error:
+            raise refusal(place, error) from None
+        yield _row(place, value)
+
+
+def _json_values(document: JsonStream, list_key: str) -> Iterator[Any]:
+    """Yield the items of each top-level list, or of the list under `list_key` in each object."""
+    while start := document.peek():
+        if start == "[":
+            yield from document.items()
+        elif not list_key:
+            yield document.value()
+        else:
+            for key in document.fields():
+                if key == list_key:
+                    yield from document.items()
+                else:
+                    document.value()
 
 
 def _csv_rows(stream: IO[bytes], name: str) -> Iterator[Row]:

@@ -4,7 +4,7 @@ import msgspec
 
 from ...storage.head import Json
 from ...storage.scope import key_of
-from .format import Chat, Message, Owners, branch, newest_leaf
+from .base import Chat, Message, Owners, branch, newest_leaf
 
 
 class _Message(msgspec.Struct, rename="camel"):

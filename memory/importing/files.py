@@ -7,13 +7,14 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from lzma import LZMAError
 from pathlib import PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from .import_rows import Row, document_rows, refusal
-from .progress import Progress, unwatched
+from ..admin.progress import Progress, unwatched
+from .rows import Row, document_rows, refusal
 
 MB = 2**20
 MAX_FILE = 1024 * MB
@@ -22,6 +23,7 @@ MAX_ROW = 64 * MB
 _HEAD = 2**18  # how much of a file is looked at to tell its shape
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 _MOST_ZIPS = 100
+_ZIP_ERRORS = (BadZipFile, zlib.error, LZMAError, OSError, EOFError, RuntimeError, ValueError)
 
 
 @dataclass
@@ -49,7 +51,7 @@ class FileReader:
                 return
             try:
                 yield from self._zip(file, stack)
-            except (BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            except _ZIP_ERRORS as error:
                 raise refusal("The zip cannot be read", error) from None
 
     def _copy(self, stream: IO[bytes], stack: ExitStack) -> IO[bytes]:

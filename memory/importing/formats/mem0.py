@@ -2,7 +2,7 @@
 
 from ...errors import BadInput
 from ...storage.head import Json
-from .format import Owners
+from .base import Owners
 
 
 def matches(row: Json) -> bool:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import msgspec
 
+from ..admin.imports import MAX_UPLOAD, Imported
 from ..errors import BadInput
 from ..language.secrets import redact
 from ..language.text import MAX_ID, MAX_MESSAGE, checked, clip, field_name
@@ -16,24 +17,25 @@ from ..storage.pending import PendingMessage
 from ..user import UserMemory
 from ..writing.checks import Checks, check_text
 from ..writing.writer import Writer
-from .formats.format import Owners
-from .import_batches import Batch, Sorter, Spool
-from .import_files import MB, FileReader
-from .importing import Imported, Importer
+from .files import FileReader
+from .formats.base import Owners
+from .importer import Importer
+from .sorting import Batch, Sorter, Spool
 
-MAX_UPLOAD = 20 * MB
 _MOST_REVIEWED = 10_000
 _MOST_PENDING = 100  # each costs a model call
 _MOST_NAMES = 20
 
 
 async def import_upload(
-    writer: Writer, memory: UserMemory, body: bytes, *, review: bool
+    writer: Writer, memory: UserMemory, body: bytes, *, review: bool, extract: bool, dry_run: bool
 ) -> Imported:
     """Whichever user and tenant the file names, it goes to `memory`."""
+    if extract and review:
+        raise BadInput("Only an operator may have memories extracted from a file.")
     reader = FileReader(limit=MAX_UPLOAD)
     with Spool() as spool:
-        sorter = Sorter(writer.checks, spool, Owners(user_id=memory.user_id))
+        sorter = Sorter(writer.checks, spool, Owners(user_id=memory.user_id), extract)
         await asyncio.to_thread(sorter.read, reader.rows(io.BytesIO(body)))
         batches = sorter.by_owner(memory.tenant, upload=True)
         if batches.keys() - {memory.store.scope}:
@@ -43,7 +45,7 @@ async def import_upload(
         if review:
             known = {record.text for record in await memory.list(status="all")}
             reviewed = await asyncio.to_thread(_review, writer.checks, batch, spool, known)
-        importer = Importer(writer, memory.store.base)
+        importer = Importer(writer, memory.store.base, extract, dry_run=dry_run)
         result = await importer.store({memory.store.scope: batch}, spool)
     warnings = [*reader.warnings, *sorter.warnings, *reviewed.warnings, *result.warnings]
     skipped = result.skipped + reviewed.skipped

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
 
 from langgraph.store.base import BaseStore
 
+from ..admin.imports import Imported
+from ..admin.passages import import_passages
+from ..admin.progress import Progress, unwatched
 from ..record import Memory
 from ..storage.pending import PendingMessage
 from ..storage.scope import Scope
@@ -16,28 +19,11 @@ from ..writing.commit import check_room, drafting
 from ..writing.forgetting import Tombstone, tombstones, unless_forgotten
 from ..writing.queue import WriteQueue
 from ..writing.writer import Writer
-from .formats.format import Owners
-from .import_batches import Batch, Sorter, Spool
-from .import_files import FileReader
-from .import_rows import Row
-from .import_threads import CHUNK, missing_entries, restore
-from .passages import import_passages
-from .progress import Progress, unwatched
-
-
-@dataclass
-class Imported:
-    added: int = 0
-    """Memories or, with `extract`, the messages that were extracted from."""
-    skipped: int = 0
-    """Already there."""
-    users: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    threads: int = 0
-    """Those that were added, or that gained messages."""
-    messages: int = 0
-    model_calls: int = 0
-    """In a dry run, how many `extract` would make: one for each message that is not small talk."""
+from .files import FileReader
+from .formats.base import Owners
+from .rows import Row, json_lines
+from .sorting import Batch, Sorter, Spool
+from .threads import CHUNK, missing_entries, restore
 
 
 @dataclass(frozen=True)
@@ -50,6 +36,9 @@ class Importer:
     progress: Progress = unwatched
     tenant: str = ""
     dry_run: bool = False
+
+    async def run_lines(self, lines: Iterable[bytes | str], owners: Owners) -> Imported:
+        return await self.run(json_lines(lines), owners)
 
     async def run_file(self, file: IO[bytes], owners: Owners) -> Imported:
         reader = FileReader(progress=self.progress)

@@ -7,7 +7,7 @@ import msgspec
 
 from ...errors import BadInput
 from ...storage.head import Json
-from .format import Owners
+from .base import Owners
 
 # The parts of a namespace that the two projects' guides use as labels, and that so name no user.
 _LABELS = {"memories", "memory", "users", "user", "profile", "preferences", "facts", "episodes"}

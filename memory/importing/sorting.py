@@ -20,11 +20,11 @@ from ..storage.pending import PendingMessage
 from ..storage.scope import Scope, key_of
 from ..writing.checks import Checks
 from ..writing.gate import worth_a_call
-from .formats.format import Chat, Message, Owners
-from .formats.registry import FORMATS
-from .import_format import read_line, read_record, storable
-from .import_rows import Row, refusal
-from .import_threads import checked_thread, thread_of, to_extract
+from .formats import FORMATS
+from .formats.base import Chat, Message, Owners
+from .records import read_line, read_record, storable
+from .rows import Row, refusal
+from .threads import checked_thread, thread_of, to_extract
 
 _UNDERSTOOD = {"text", "content", "format"}
 

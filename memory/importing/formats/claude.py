@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 
 from ...storage.head import Json
-from .format import Chat, Message, Owners, branch, newest_leaf
+from .base import Chat, Message, Owners, branch, newest_leaf
 
 _ROLES = {"human": "user", "assistant": "assistant"}
 

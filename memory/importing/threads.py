@@ -13,8 +13,8 @@ from ..storage.pending import PendingMessage
 from ..storage.scope import key_of
 from ..storage.threads import transcript_rows, transcript_section
 from ..storage.user_store import UserStore
-from .formats.format import Chat, Time
-from .import_format import read_time
+from .formats.base import Chat, Time
+from .records import read_time
 
 CHUNK = 64  # what the head's log holds, so that other indexes can follow change by change
 

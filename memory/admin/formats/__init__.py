@@ -1,1 +1,0 @@
-"""Other systems' exports, one file each. To drop one, delete it and its line in registry.py."""

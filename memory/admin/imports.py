@@ -1,0 +1,37 @@
+"""What callers need to know of an import, whether or not memory/importing/ is there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from ..errors import Unavailable
+
+MAX_UPLOAD = 20 * 2**20
+
+
+@dataclass
+class Imported:
+    """What an import stored or, in a dry run, would store."""
+
+    added: int = 0
+    """Memories or, with `extract`, the messages that were extracted from."""
+    skipped: int = 0
+    """Already there."""
+    users: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    threads: int = 0
+    """Those that were added, or that gained messages."""
+    messages: int = 0
+    model_calls: int = 0
+    """In a dry run, how many `extract` would make: one for each message that is not small talk."""
+
+
+@contextmanager
+def needs_importers() -> Iterator[None]:
+    """Wrap an import from memory/importing/, so that a deleted folder gives a clear error."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if "importing" not in str(error.name).split("."):
+            raise
+        raise Unavailable("Importing is not available: memory/importing/ was removed.") from None
