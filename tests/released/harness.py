@@ -2,12 +2,16 @@
 
 import io
 import json
+import shutil
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
+import psycopg
+
 from main import main
+from tests.databases import fresh
 
 FIXTURES = Path(__file__).parent / "format1"
 
@@ -49,6 +53,23 @@ def cli(*arguments, stdin="", exits=0):
 
 def cli_json(*arguments, **options):
     return json.loads(cli(*arguments, "--json", **options))
+
+
+@contextmanager
+def restored(fixtures, name, tmp_path, monkeypatch):
+    """Load the fixture "sqlite", "postgres" or "export". Yields what the release read from it."""
+    kind = "postgres" if name == "postgres" else "sqlite"
+    with fresh(kind, tmp_path) as database:
+        url = database["DATABASE_URL"]
+        monkeypatch.setenv("DATABASE_URL", url)
+        if name == "sqlite":
+            shutil.copy(fixtures / "sqlite.db", url.removeprefix("sqlite:///"))
+        elif name == "postgres":
+            with psycopg.connect(url) as connection:
+                connection.execute((fixtures / "postgres.sql").read_text("utf-8"))
+        else:
+            cli("memories", "import", fixtures / "export.jsonl")
+        yield json.loads((fixtures / f"{kind}.json").read_bytes())
 
 
 def json_lines(text):

@@ -103,19 +103,26 @@ def make_sqlite_and_export(folder):
     with fresh("sqlite", folder) as database:
         path = fill_and_record("sqlite", database).removeprefix("sqlite:///")
         cli("memories", "export", "--all", FIXTURES / "export.jsonl")
-    (FIXTURES / "sqlite.db").unlink(missing_ok=True)
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute("VACUUM INTO ?", [str(FIXTURES / "sqlite.db")])
+    save_sqlite(path, FIXTURES)
 
 
 def make_postgres(folder):
     with fresh("postgres", folder) as database:
-        url = fill_and_record("postgres", database)
-        command = ["pg_dump", "--inserts", "--no-owner", "--no-privileges", url]
-        dump = subprocess.check_output(command, encoding="utf-8")
+        save_postgres(fill_and_record("postgres", database), FIXTURES)
+
+
+def save_sqlite(path, fixtures):
+    (fixtures / "sqlite.db").unlink(missing_ok=True)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("VACUUM INTO ?", [str(fixtures / "sqlite.db")])
+
+
+def save_postgres(url, fixtures):
+    command = ["pg_dump", "--inserts", "--no-owner", "--no-privileges", url]
+    dump = subprocess.check_output(command, encoding="utf-8")
     # Only psql reads the backslash commands, and older servers lack some of the settings.
     lines = [line for line in dump.splitlines() if not line.startswith(("\\", "--", "SET "))]
-    (FIXTURES / "postgres.sql").write_text("\n".join(filter(None, lines)) + "\n", "utf-8")
+    (fixtures / "postgres.sql").write_text("\n".join(filter(None, lines)) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

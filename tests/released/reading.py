@@ -24,13 +24,14 @@ async def _through_python():
     async with open_agent(clock=lambda: NOW) as agent:
         found = {"playbooks": [playbook.to_json() for playbook in await agent.playbooks.all()]}
         for user in USERS:
-            found[user] = await _memories(agent.memory(user)) | await _threads(agent.threads(user))
+            found[user] = await read_memories(agent.memory(user))
+            found[user] |= await read_threads(agent.threads(user))
         return found
 
 
-async def _memories(memory):
+async def read_memories(memory, statuses=STATUSES):
     found = {"history": {}}
-    for status in STATUSES:
+    for status in statuses:
         found[status] = [record.to_json() for record in await memory.list(status=status)]
     for record in await memory.list(status="all"):
         found["history"][record.id] = [
@@ -40,7 +41,7 @@ async def _memories(memory):
     return found
 
 
-async def _threads(threads):
+async def read_threads(threads):
     listed = await threads.list()
     return {
         "threads": listed,

@@ -1,17 +1,13 @@
 """What the release stored, in format 1, opens whole and can be carried on with."""
 
 import asyncio
-import json
 import os
-import shutil
 
-import psycopg
 import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from tests.databases import fresh
 from tests.released.harness import (
     FIXTURES,
     cli,
@@ -19,6 +15,7 @@ from tests.released.harness import (
     extracts,
     json_lines,
     losses,
+    restored,
     said_in,
     texts,
 )
@@ -33,18 +30,8 @@ databases_only = pytest.mark.parametrize("recorded", ["sqlite", "postgres"], ind
 @pytest.fixture(params=["sqlite", "postgres", "export"])
 def recorded(request, tmp_path, monkeypatch):
     """Point the environment at a copy of one fixture, and give what the release read from it."""
-    kind = "postgres" if request.param == "postgres" else "sqlite"
-    reading = json.loads((FIXTURES / f"{kind}.json").read_bytes())
-    with fresh(kind, tmp_path) as database:
-        url = database["DATABASE_URL"]
-        monkeypatch.setenv("DATABASE_URL", url)
-        if request.param == "sqlite":
-            shutil.copy(FIXTURES / "sqlite.db", url.removeprefix("sqlite:///"))
-        elif request.param == "postgres":
-            with psycopg.connect(url) as connection:
-                connection.execute((FIXTURES / "postgres.sql").read_text("utf-8"))
-        else:
-            cli("memories", "import", FIXTURES / "export.jsonl")
+    with restored(FIXTURES, request.param, tmp_path, monkeypatch) as reading:
+        if request.param == "export":
             for user in USERS:
                 del reading[user]["checkpoints"]  # an export holds none
         yield reading
