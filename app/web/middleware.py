@@ -3,19 +3,20 @@
 import logging
 import time
 
-from fastapi.exceptions import RequestValidationError
+from fastapi.exceptions import HTTPException, RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, describe
-from memory import MAX_UPLOAD, clean
+from memory import MAX_UPLOAD, check_json_limits, clean
 
 MAX_BODY = 2**20
 MAX_HISTORY = 10 * 2**20
 """For a client that sends a whole chat each time, with its images."""
 
 _LARGER = {"/api/import": MAX_UPLOAD, "/v1/chat/completions": MAX_HISTORY}
+_FILES = ("/api/import", "/api/playbooks")  # their readers check the limits, whatever the format
 _STATUSES = {BadInput: 400, NotAllowed: 403, NotFound: 404, Erased: 409, Busy: 409}
 _LOGGED = {"tenant", "user", "nodes"}
 _HEADERS = {
@@ -48,6 +49,24 @@ def error_response(error: Exception) -> JSONResponse:
     return JSONResponse({"detail": clean(detail)}, status, headers)
 
 
+def _checking_json(receive: Receive) -> Receive:
+    """Refuse a body that is past the limits on JSON, before a route parses it."""
+    chunks: list[bytes] = []
+
+    async def receiving() -> Message:
+        message = await receive()
+        chunks.append(message.get("body", b""))
+        if message["type"] == "http.request" and not message.get("more_body"):
+            try:
+                check_json_limits(b"".join(chunks))
+            except BadInput as error:  # FastAPI would hide the message of any other error
+                raise HTTPException(400, str(error)) from None
+            chunks.clear()
+        return message
+
+    return receiving
+
+
 class EveryRequest:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -64,6 +83,8 @@ class EveryRequest:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
+        if not scope["path"].endswith(_FILES):
+            receive = _checking_json(receive)
         app = self.app
         limit = next((n for end, n in _LARGER.items() if scope["path"].endswith(end)), MAX_BODY)
         if int(Headers(scope=scope).get("content-length", 0)) > limit:

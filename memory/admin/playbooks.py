@@ -7,6 +7,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..errors import BadInput
+from ..language.json_limits import MAX_NESTING
 from ..language.text import clean
 from ..recall.search import Searcher
 from ..record import Event, Memory
@@ -14,6 +15,8 @@ from ..storage.scope import key_of
 from ..storage.user_store import UserStore
 from ..writing.checks import check_text
 from ..writing.commit import drafting
+
+_MAX_ALIASED = 1_000_000  # characters that aliases may repeat
 
 
 class _Playbook(BaseModel):
@@ -66,11 +69,10 @@ class Playbooks:
 
 def _parse(document: str | bytes) -> list[_Playbook]:
     try:
+        _check_limits(document)
         # BaseLoader reads every scalar as text, so a phrase such as "No" stays a phrase.
         value = yaml.load(document, yaml.BaseLoader)
         playbooks = TypeAdapter(list[_Playbook]).validate_python(value)
-    except RecursionError:
-        raise BadInput("The playbooks are nested too deeply.") from None
     except yaml.reader.ReaderError:
         raise BadInput("The playbooks are not UTF-8 text. Save them again as UTF-8.") from None
     except yaml.YAMLError as error:
@@ -92,3 +94,27 @@ def _parse(document: str | bytes) -> list[_Playbook]:
     if twice := next((name for name in names if names[name] > 1), None):
         raise BadInput(f"Two playbooks are named {twice!r}.")
     return playbooks
+
+
+def _check_limits(document: str | bytes) -> None:
+    """Refuse deep nesting, and aliases that would expand a small document into a huge one."""
+    size = aliased = 0
+    anchors: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(document, yaml.BaseLoader):
+        size += 1
+        if isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value)
+            size += len(event.value)
+        elif isinstance(event, yaml.AliasEvent):
+            size += anchors.get(event.anchor, 0)
+            aliased += anchors.get(event.anchor, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, size_before = opened.pop()
+            anchors[anchor] = size - size_before
+        if len(opened) > MAX_NESTING:
+            raise BadInput(f"The playbooks are nested too deeply: the limit is {MAX_NESTING}.")
+        if aliased > _MAX_ALIASED:
+            raise BadInput(f"Aliases repeat more than the limit of {_MAX_ALIASED:,} characters.")

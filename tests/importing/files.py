@@ -20,8 +20,8 @@ def lines(*rows):
     return "\n".join(map(json.dumps, rows))
 
 
-def zipped(members):
-    with ZipFile(buffer := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+def zipped(members, compression=ZIP_DEFLATED):
+    with ZipFile(buffer := io.BytesIO(), "w", compression) as archive:
         for name, content in members.items():
             archive.writestr(name, as_bytes(content))
     return buffer.getvalue()
