@@ -22,6 +22,7 @@ from .rank import Ranking
 FLOOR = 0.4
 """The relevance that a passage needs to reach a prompt. Passages are long, and match by chance."""
 _MOST = 8  # the budget holds fewer, unless they are short
+_MOST_FOUND = 100
 _SPARE = 4  # some of the best may be hidden
 _ADVICE = dict.fromkeys(terms(ADVICE_WORDS), 0.3)
 _OVERHEAD = 20  # tokens of a line's date and names
@@ -49,16 +50,15 @@ class PassageSearch:
         lines = []
         for place, (passage, outdated) in enumerate(found, 1):
             share = tokens if place == len(found) else max(tokens * 2 // 3, _SHORTEST)
-            line = _line(self._shown(passage, outdated, max(share, _SHORTEST) - _OVERHEAD))
+            line = _line(_shown(passage, outdated, self.query, max(share, _SHORTEST) - _OVERHEAD))
             if (cost := count_tokens(f"{line}\n")) <= tokens:
                 lines.append(line)
                 tokens -= cost
         return lines
 
-    def best(self, limit: int, tokens: int) -> list[Json]:
-        """With no floor, and each within `tokens`."""
-        found = islice(self._found(limit, 0), limit)
-        return [self._shown(passage, outdated, tokens) for passage, outdated in found]
+    def found(self) -> "FoundPassages":
+        """As many as a search can ask for, with no floor."""
+        return FoundPassages(list(islice(self._found(_MOST_FOUND, 0), _MOST_FOUND)), self.query)
 
     def _found(self, limit: int, floor: float) -> Iterator[tuple[Memory, bool]]:
         """Each passage that may be shown, and whether it is outdated."""
@@ -110,27 +110,41 @@ class PassageSearch:
         ids = (index.ids[row] for row in np.flatnonzero(~index.visible(self.query.now)))
         return [index.memories[i] for i in ids if i and index.memories[i].status != "archived"]
 
-    def _shown(self, passage: Memory, outdated: bool, tokens: int) -> Json:
-        asked, _, reply = passage.text.partition("\n")
-        asked = self._excerpt(asked, max(tokens // 3, tokens - count_tokens(reply)))
-        return {
-            "thread": passage.thread,
-            "said": passage.said_at.date().isoformat(),
-            "user": asked,
-            "assistant": self._excerpt(reply, tokens - count_tokens(asked)),
-            "outdated": outdated,
-        }
 
-    def _excerpt(self, text: str, tokens: int) -> str:
-        """A text that is too long is shown from the sentence that matches best."""
-        if count_tokens(text) <= tokens:
-            return text
-        parts, weights = list(sentences(text)), self.query.terms
-        matches = [sum(weights.get(term, 0) for term in set(terms(part))) for part in parts]
-        start = matches.index(max(matches))
-        if count_tokens("".join(parts[: start + 2])) < tokens:
-            start = 0
-        return clip("[…] " * bool(start) + "".join(parts[start:]).strip(), tokens)
+@dataclass(frozen=True)
+class FoundPassages:
+    """The best passages of a search, each with whether it is outdated."""
+
+    passages: list[tuple[Memory, bool]]
+    query: Query
+
+    def best(self, limit: int, tokens: int) -> list[Json]:
+        """The first `limit` of them, each cut to `tokens`."""
+        return [_shown(*found, self.query, tokens) for found in self.passages[:limit]]
+
+
+def _shown(passage: Memory, outdated: bool, query: Query, tokens: int) -> Json:
+    asked, _, reply = passage.text.partition("\n")
+    asked = _excerpt(asked, query, max(tokens // 3, tokens - count_tokens(reply)))
+    return {
+        "thread": passage.thread,
+        "said": passage.said_at.date().isoformat(),
+        "user": asked,
+        "assistant": _excerpt(reply, query, tokens - count_tokens(asked)),
+        "outdated": outdated,
+    }
+
+
+def _excerpt(text: str, query: Query, tokens: int) -> str:
+    """A text that is too long is shown from the sentence that matches best."""
+    if count_tokens(text) <= tokens:
+        return text
+    parts, weights = list(sentences(text)), query.terms
+    matches = [sum(weights.get(term, 0) for term in set(terms(part))) for part in parts]
+    start = matches.index(max(matches))
+    if count_tokens("".join(parts[: start + 2])) < tokens:
+        start = 0
+    return clip("[…] " * bool(start) + "".join(parts[start:]).strip(), tokens)
 
 
 def _line(shown: Json) -> str:

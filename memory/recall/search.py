@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 from ..backends.hot_cache import HotCache, open_hot_cache
@@ -20,11 +19,12 @@ from .external import ExternalIndexes, Signals, open_external_indexes
 from .hit import Hit
 from .index import Index
 from .lazy_model import hurried
-from .passages import PassageSearch
+from .passages import FoundPassages
+from .prepared import PreparedSearch
 from .prompt_block import Recall
 from .query import analyse, what_it_asks
 from .query_vectors import QueryVectors
-from .rank import Keep, Ranking
+from .rank import Keep
 
 _RERANKED = 30
 
@@ -33,14 +33,11 @@ log = logging.getLogger("recollect.memory")
 
 @dataclass(frozen=True)
 class Found:
+    """The result of a search. It holds only values, so no later write can change it."""
+
     hits: list[Hit]
-    index: Index
-    """The user's own."""
     warnings: list[str]
-    timezone: str
-    ranking: Ranking | None = None
-    """None if there was nothing to search."""
-    passages: PassageSearch | None = None
+    passages: FoundPassages | None = None
 
 
 class Searcher:
@@ -99,20 +96,24 @@ class Searcher:
         Passages may take a quarter of it, but for those that the model has `seen`.
         """
         limits = self.limits
-        found = await self.search(
-            store, text, previous=previous, limit=limits.recall_limit, timezone=timezone, seen=seen
+        search = await self.prepare(
+            store, text, previous=previous, timezone=timezone, passages=True
         )
-        matched = any(hit.relevance >= limits.relevance_floor for hit in found.hits)
-        conversations = found.passages.lines(limits.memory_tokens // 4) if found.passages else []
+        search = await self.reranked(search, limits.recall_limit)
+        ranking = search.rank()
+        hits = search.hits(ranking, limits.recall_limit)
+        matched = any(hit.relevance >= limits.relevance_floor for hit in hits)
+        passages = search.passages(limits.sensitive_topics, seen)
         recall = fill(
-            found.ranking.standing() if found.ranking else [],
-            found.hits,
-            found.ranking.next_best(matched=matched) if found.ranking else (),
+            ranking.standing(),
+            hits,
+            ranking.next_best(matched=matched),
             limits,
-            conversations=conversations,
+            conversations=passages.lines(limits.memory_tokens // 4) if passages else [],
             with_ids=with_ids,
         )
-        return replace(recall, warnings=found.warnings + recall.warnings, timezone=found.timezone)
+        warnings = [*search.warnings, *recall.warnings]
+        return replace(recall, warnings=warnings, timezone=search.timezone)
 
     async def search(
         self,
@@ -126,54 +127,74 @@ class Searcher:
         timezone: str = "",
         keep: Keep | None = None,
     ) -> Found:
-        """With `shared`, also search what the user shares with others, such as the playbooks.
+        """The best memories. With `shared`, the user's spaces and playbooks are searched too.
 
-        If `seen` is given, the result can also search all passages but those of these ids.
+        If `seen` is given, the result also has the best passages, except those with these ids.
         """
+        search = await self.prepare(
+            store,
+            text,
+            previous=previous,
+            timezone=timezone,
+            shared=shared,
+            passages=seen is not None,
+        )
+        search = await self.reranked(search, limit, keep)
+        passages = search.passages(self.limits.sensitive_topics, seen or ())
+        hits = search.hits(search.rank(), limit, keep)
+        return Found(hits, [*search.warnings], passages.found() if passages else None)
+
+    async def prepare(
+        self,
+        store: UserStore,
+        text: str,
+        *,
+        previous: str = "",
+        timezone: str = "",
+        shared: bool = True,
+        passages: bool = False,
+    ) -> PreparedSearch:
+        """Do all the waiting that a search needs: for the indexes, the embedder and databases."""
         others = store.shared if shared else []
         head, *other_heads = await store.heads(store.label, *(other.label for other in others))
         timezone = timezone or (head.timezone if head else "")
-        now = in_zone(self.clock(), timezone)
         own = await self.cache.index(store, head)
         indexes = [own]
         for other, other_head in zip(others, other_heads, strict=True):
             if other_head:
                 indexes.append(await self.cache.index(other, other_head))
-        wanted = seen is not None and self.limits.recall_conversations
+        wanted = passages and self.limits.recall_conversations
         past = await self.cache.index(store, head, PASSAGES) if wanted else None
-        if not any(index.memories for index in [*indexes, past] if index):
-            return Found([], own, [], timezone)
-
+        now = in_zone(self.clock(), timezone)
         query = analyse(text, now=now, previous=previous, speakers=own.speakers)
+        search = PreparedSearch(indexes, past, head.queued if head else (), timezone, query)
+        if not any(index.memories for index in [*indexes, past] if index):
+            return search
+
         vector, baseline, warnings = await self._query_vector(store, query.text, indexes)
-        signals = (
-            await self.external.signals(store, head, own, query, vector) if head else Signals()
-        )
-        rank = partial(
-            Ranking,
-            indexes,
-            query,
-            vector,
+        signals = Signals()
+        if head:
+            signals = await self.external.signals(store, head, own, query, vector)
+        return replace(
+            search,
+            vector=vector,
             baseline=baseline,
-            nearest=signals.nearest,
-            linked=signals.linked,
+            signals=signals,
+            warnings=(*warnings, *signals.warnings),
         )
-        ranking = rank()
-        hits = ranking.hits(max(limit, _RERANKED) if self.reranker else limit, keep)
-        if self.reranker and hits:
-            try:
-                hits = await self.reranker.rerank(query.text, hits)
-            except Unavailable as error:
-                warnings.append(str(error))
-            ranking = rank()  # a write meanwhile changes the index under the scores
-            hits = [hit for hit in hits if any(hit.id in index.memories for index in indexes)]
-        passages = None
-        if head and past and past.memories:
-            topics = self.limits.sensitive_topics
-            passages = PassageSearch(
-                past, own, query, vector, topics, seen or (), head.queued, baseline
-            )
-        return Found(hits[:limit], own, [*warnings, *signals.warnings], timezone, ranking, passages)
+
+    async def reranked(
+        self, search: PreparedSearch, limit: int, keep: Keep | None = None
+    ) -> PreparedSearch:
+        """The search with the reranker's order for its best hits, if a reranker is set."""
+        if not self.reranker:
+            return search
+        hits = search.rank().hits(max(limit, _RERANKED), keep)
+        try:
+            order = await self.reranker.rerank(search.query.text, hits) if hits else None
+        except Unavailable as error:
+            return replace(search, warnings=(*search.warnings, str(error)))
+        return replace(search, reranked=order)
 
     async def index(self, store: UserStore) -> Index:
         """All of a user's memories, as they are now."""

@@ -34,27 +34,32 @@ async def known_memories(
     shares no word with "Takes sertraline". A request to forget gets three times the room, and
     also sees what is not current and what is still queued.
     """
-    found = await searcher.search(
-        store, message.text, limit=_BEST, previous=message.asked, shared=False
-    )
-    now, stored = searcher.clock(), found.index.memories
-    matches = [found.hits]
-    for part in _parts(message.text) if len(stored) > _BEST else ():
-        matches.append((await searcher.search(store, part, limit=_BEST, shared=False)).hits)
+    whole = await searcher.prepare(store, message.text, previous=message.asked, shared=False)
+    searches = [await searcher.reranked(whole, _BEST)]
+    for part in _parts(message.text) if len(whole.indexes[0].memories) > _BEST else ():
+        search = await searcher.prepare(store, part, shared=False)
+        searches.append(await searcher.reranked(search, _BEST))
+    topics = topics_to_forget(message.text)
+    queue = await queued_before(store, message) if topics else []
+
+    # Nothing below may wait, or another task could change the index under the scores.
+    now, index, ranking = searcher.clock(), whole.indexes[0], whole.rank()
+    stored, matches = index.memories, [searches[0].hits(ranking, _BEST)]
+    matches += [search.hits(search.rank(), _BEST) for search in searches[1:]]
     in_turn = [hit.memory for rank in zip_longest(*matches) for hit in rank if hit]
-    rest = found.ranking.next_best(matched=bool(found.hits)) if found.ranking else iter(())
+    rest = ranking.next_best(matched=bool(matches[0]))
     ranked: Iterable[Memory] = (
         memory
         for memory in chain(in_turn, rest)
         if memory.id in stored and memory.status_at(now) == "current"
     )
     tokens = searcher.limits.memory_tokens
-    if topics := topics_to_forget(message.text):
+    if topics:
         topic = set().union(*topics)
         on_topic = [memory for memory in stored.values() if topic & telling(memory.text)]
-        queued = queued_parts(await queued_before(store, message), message)[-_MOST_QUEUED:]
+        queued = queued_parts(queue, message)[-_MOST_QUEUED:]
         ranked, tokens = chain(queued, islice(ranked, _BEST), on_topic, ranked), 3 * tokens
-    standing = found.index.standing(now)[:_MOST_STANDING]
+    standing = index.standing(now)[:_MOST_STANDING]
     known = {memory.id: _known_line(memory) for memory in standing}
     for memory in ranked:
         if memory.id not in known:

@@ -34,7 +34,7 @@ async def test_a_random_graph_gives_the_hops_of_the_local_walk(rig):
     facts += [relating("hub", chance.choice(people[:9])) for _ in range(101)]
     ids = await rig.put(user, *facts)
     await rig.put(user, *(relating(*chance.sample(people, 2), id=id_) for id_ in ids[:20]))
-    index, seen = (await rig.search(user, "fact")).index, set()
+    index, seen = await rig.searcher.index(user.store), set()
     for text in ["hub", *people[:25], *(f"{name} and person59 before" for name in people[:25])]:
         signals = await rig.signals(user, text)
         assert not signals.warnings

@@ -15,7 +15,7 @@ async def test_it_finds_by_meaning_and_the_process_holds_no_vector(rig):
     found = await rig.search(user, "apiary")
     assert found.hits[0].id == bees and not found.warnings
     [vector] = await rig.searcher.embedder.embed(["keeps bees"])
-    assert not found.index.cosines(vector).any()
+    assert not (await rig.searcher.index(user.store)).cosines(vector).any()
 
 
 @every
@@ -24,7 +24,7 @@ async def test_cosines_are_the_default_ones_and_follow_an_edit(rig, tmp_path):
     ids = await rig.put(user, *(f"topic{n % 7} note{n}" for n in range(50)))
     await user.edit(ids[0], "keeps bees")
     async with open_rig(rig.outside, tmp_path, indexed=False) as local:
-        index = (await local.search(local.user(), "bees")).index
+        index = await local.searcher.index(local.user().store)
     cosines = index.cosines((await rig.searcher.embedder.embed(["apiary topic3"]))[0])
     expected = {id_: cosines[index.rows[id_]] for id_ in ids}
     assert (await rig.signals(user, "apiary topic3")).nearest == pytest.approx(expected, abs=1e-3)

@@ -90,7 +90,7 @@ async def test_a_memory_stored_while_the_embedder_was_down_gets_its_vector_later
     await memory.add("I keep bees")
     engine.searcher.embedder.batches = 1000
     assert (await engine.tidy()).embedded == 1
-    assert (await engine.searcher.search(memory.store, "bees", limit=1)).index.unembedded == set()
+    assert (await engine.searcher.index(memory.store)).unembedded == set()
 
 
 @pytest.mark.parametrize("during", ["reply", "extraction"])
