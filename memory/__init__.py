@@ -44,4 +44,6 @@ from .user import UserMemory
 from .writing.gate import worth_a_call
 from .writing.model_call import call_model, call_unseen, stopped_early
 from .writing.origin import Origin
+from .writing.prompt_cache import cache_options, is_claude, system_message, with_cache_marks
 from .writing.queue import Outcome
+from .writing.signed_thinking import record_prompt, without_stale_thinking

@@ -5,10 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from langchain_core.messages import AnyMessage, SystemMessage
+from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
 
-from memory import HOW_TO_USE, Recall, as_data, with_memories
+from memory import HOW_TO_USE, Recall, as_data, system_message, with_memories
 from nodes.window import window
 from settings import Limits
 from state.agent_state import AgentState
@@ -25,25 +25,22 @@ def prompt_for(
     limits: Limits,
     tools: Sequence[BaseTool] = (),
 ) -> list[AnyMessage]:
-    """What changes least comes first, so that a provider can cache the prefix."""
+    """Build the prompt. What changes least comes first, so that a provider can cache it."""
     background = state.get("recall_background", {})
     recall = Recall(state.get("recalled", []), with_ids=needs_ids(tools), **background)
     known: dict[str, Any] = {name: value for name, value in state.items() if name in fields}
-    parts = [
-        persona,
-        f"{HOW_TO_USE} {_RULES}",
-        f"Today is {now:%A %Y-%m-%d}.",
-        recall.steady,
+    stable = [persona, f"{HOW_TO_USE} {_RULES}", f"Today is {now:%A %Y-%m-%d}.", recall.steady]
+    changing = [
         as_data("summary", filter(None, [state.get("summary")])),
         as_data("thread_state", filter(None, [known])),
         recall.playbooks,
     ]
-    system = SystemMessage("\n\n".join(filter(None, parts)))
+    system = system_message("\n\n".join(filter(None, stable)), "\n\n".join(filter(None, changing)))
     return [system, *with_memories(window(state["messages"], limits), recall.for_this_turn)]
 
 
 def needs_ids(tools: Sequence[BaseTool]) -> bool:
-    """Ids cost tokens, so memories show theirs only if some tool takes one."""
+    """Whether some tool takes a memory's id. Ids cost tokens, so they are shown only then."""
     return any(
         "memor" in f"{tool.name} {name} {tool.description}".lower()
         for tool in tools

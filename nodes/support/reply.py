@@ -6,11 +6,22 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 
-from memory import call_model, clean, stopped_early
+from memory import (
+    cache_options,
+    call_model,
+    clean,
+    is_claude,
+    record_prompt,
+    stopped_early,
+    with_cache_marks,
+    without_stale_thinking,
+)
+from memory.errors import Moderated, Rejected
 from nodes.support.stream_filter import StreamFilter
-from nodes.window import tool_calls
+from nodes.window import SKIPPED_UNANSWERED, tool_calls, turns, without_unanswered
 from settings import Limits
 
 WARNINGS = {
@@ -29,31 +40,76 @@ async def ask(
     limits: Limits,
     stop: asyncio.Event | None = None,
 ) -> AIMessage:
-    stream = StreamFilter(model, thinks_first=limits.model_thinks_first)
-    bound = model.bind_tools(tools) if tools else model
-    call = call_model(bound, prompt, limits.model_timeout, stream.config(), job="reply")
-    reply = await (_unless_stopped(call, stop) if stop else call)
-    if reply is None:
-        return _text_only(stream.so_far, clean(stream.so_far.text), incomplete="stopped")
-    why = stopped_early(reply)
-    if not (why or reply.text.strip() or tool_calls(reply)):
-        why = "empty"
-    if why:  # none of its tool calls may run: cut short, a refund of 1500 reads as one of 15
-        return _text_only(reply, reply.text or _refusal(reply), incomplete=why)
-    if tool_calls(reply) and not tools:  # the cap on rounds holds even if the model ignores it
-        return _text_only(reply, reply.text or "I could not finish that.")
+    """Return the model's next message: a reply, or tool calls if the turn has rounds left.
+
+    If the provider refuses a prompt that holds unanswered messages, they may be the cause. The
+    model is then asked without them, and its reply is marked so that later prompts omit them too.
+    """
+    try:
+        return await _ask_once(model, prompt, tools, limits, stop)
+    except (Moderated, Rejected):
+        shorter = without_unanswered(prompt)
+        if len(shorter) == len(prompt):
+            raise
+    reply = await _ask_once(model, shorter, tools, limits, stop)
+    reply.response_metadata[SKIPPED_UNANSWERED] = True
     return reply
 
 
 def incomplete(reply: AnyMessage) -> str | None:
-    """A key of WARNINGS, or None if the reply is whole."""
+    """Return why a reply is incomplete, as a key of WARNINGS, or None if it is whole."""
     return reply.response_metadata.get("incomplete")
+
+
+async def _ask_once(
+    model: BaseChatModel,
+    prompt: list[AnyMessage],
+    tools: Sequence[BaseTool],
+    limits: Limits,
+    stop: asyncio.Event | None,
+) -> AIMessage:
+    rounds = sum(bool(tool_calls(message)) for turn in turns(prompt)[-1:] for message in turn)
+    may_call_tools = bool(tools) and rounds < limits.tool_rounds
+    bound: Runnable[Any, AIMessage] = model
+    if may_call_tools:
+        bound = model.bind_tools(tools)
+    elif tools and is_claude(model):  # removing the tools would invalidate its thinking so far
+        bound = model.bind_tools(tools, tool_choice={"type": "none"})  # type: ignore[arg-type]
+    else:
+        tools = ()
+
+    prompt = without_stale_thinking(prompt, tools)
+    stream = StreamFilter(model, thinks_first=limits.model_thinks_first)
+    call = call_model(
+        bound,
+        with_cache_marks(model, prompt),
+        limits.model_timeout,
+        stream.config(),
+        job="reply",
+        **cache_options(model, prompt),
+    )
+    reply = await (_unless_stopped(call, stop) if stop else call)
+    if reply is None:
+        return _text_only(stream.so_far, clean(stream.so_far.text), incomplete="stopped")
+    reason = stopped_early(reply)
+    if not (reason or reply.text.strip() or tool_calls(reply)):
+        reason = "empty"
+    if reason:  # none of its tool calls may run: cut short, a refund of 1500 reads as one of 15
+        reply.id = stream.so_far.id
+        return _text_only(reply, clean(stream.so_far.text) or _refusal(reply), incomplete=reason)
+    if tool_calls(reply) and not may_call_tools:
+        return _text_only(reply, reply.text or "I could not finish that.")
+    record_prompt(reply, prompt, tools)
+    return reply
 
 
 async def _unless_stopped(
     call: Coroutine[Any, Any, AIMessage], stop: asyncio.Event
 ) -> AIMessage | None:
-    """Cancelling the call closes its connection, so the provider stops writing too."""
+    """Await the call, or cancel it and return None once `stop` is set.
+
+    Cancelling closes the connection, so the provider stops generating too.
+    """
     calling, stopping = asyncio.create_task(call), asyncio.create_task(stop.wait())
     try:
         await asyncio.wait([calling, stopping], return_when=asyncio.FIRST_COMPLETED)
@@ -64,12 +120,13 @@ async def _unless_stopped(
     return None if calling.cancelled() else calling.result()
 
 
-def _text_only(reply: AIMessage, text: str, **notes: str) -> AIMessage:
+def _text_only(reply: AIMessage, text: str, **metadata: str) -> AIMessage:
     return AIMessage(
-        text, id=reply.id, usage_metadata=reply.usage_metadata, response_metadata=notes
+        text, id=reply.id, usage_metadata=reply.usage_metadata, response_metadata=metadata
     )
 
 
 def _refusal(reply: AIMessage) -> str:
+    """Return the text of a refusal, which providers send apart from the reply's text."""
     blocks = [reply.additional_kwargs, *(b for b in reply.content if isinstance(b, dict))]
     return clean("".join(block.get("refusal") or "" for block in blocks))

@@ -1,9 +1,10 @@
 """Take a model's thinking out of its reply before LangGraph streams the reply to anyone."""
 
+import asyncio
 import json
-from typing import Any
+from typing import Any, Literal
 
-from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import add_ai_message_chunks
@@ -16,32 +17,39 @@ from memory import ThinkingFilter, clean, stopped_early
 
 
 class StreamFilter(BaseCallbackHandler):
-    """LangGraph streams from a callback. This one runs before it, and edits what it will see."""
+    """Edits each chunk in place, before it reaches the callback that LangGraph streams from."""
 
     run_inline = raise_error = True
 
     def __init__(self, model: BaseChatModel, *, thinks_first: bool) -> None:
         self._model = model
-        self._learned = bool((getattr(model, "metadata", None) or {}).get("thinks_first"))
-        self._thinks_first = thinks_first or self._learned
+        self._model_thinks_first = bool(
+            (getattr(model, "metadata", None) or {}).get("thinks_first")
+        )
+        self._thinks_first = thinks_first or self._model_thinks_first
         self.so_far = AIMessage("")
-        """What has been streamed. It has the chunks' id, so LangGraph does not stream it again."""
+        """The reply so far. It has the chunks' id, so that LangGraph does not stream it again."""
 
     def config(self) -> RunnableConfig:
+        """Return the current run's config with our callbacks first."""
         callbacks = get_async_callback_manager_for_config(ensure_config())
-        callbacks.handlers.insert(0, self)
-        callbacks.inheritable_handlers.insert(0, self)
+        first = [_CancellationPoint(), self]
+        callbacks.handlers[:0] = callbacks.inheritable_handlers[:0] = first
         return {"callbacks": callbacks}
 
     def on_chat_model_start(self, *arguments: Any, **run: Any) -> None:
         self._filter = ThinkingFilter(thinks_first=self._thinks_first)
         self._calls: list[AIMessageChunk] = []
         self._stopped = False
+        # Some clients report both chunks and events. Only the kind that arrives first is edited.
+        self._source: Literal["chunks", "events"] | None = None
+        self._block_texts: dict[int, str] = {}
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **run: Any) -> None:
         message = getattr(chunk, "message", None)
-        if not isinstance(message, AIMessageChunk):
+        if not isinstance(message, AIMessageChunk) or self._source == "events":
             return
+        self._source = "chunks"
         if message.tool_call_chunks:
             self._calls.append(message)
         if message.response_metadata.get("thinks_apart"):
@@ -50,6 +58,23 @@ class StreamFilter(BaseCallbackHandler):
         last = message.chunk_position == "last" and self._may_release()
         _set_text(message, self._filter.add(message.text, last=last))
         self.so_far.id, self.so_far.content = message.id, self._filter.answer
+
+    def on_stream_event(self, event: Any, **run: Any) -> None:
+        """Edit the events that `astream_events(version="v3")` streams in place of chunks."""
+        if self._source == "chunks":
+            return
+        self._source = "events"
+        index, delta, block = event.get("index"), event.get("delta", {}), event.get("content", {})
+        if event["event"] == "message-start":
+            self.so_far.id = event.get("id")
+        elif delta.get("type") == "text-delta":
+            shown = self._filter.add(delta["text"])
+            self._block_texts[index] = self._block_texts.get(index, "") + shown
+            event["delta"] = {**delta, "text": shown}
+        elif event["event"] == "content-block-finish" and block.get("type") == "text":
+            text = self._block_texts.get(index, "") + self._filter.add("", last=True)
+            event["content"] = {**block, "text": text}
+        self.so_far.content = self._filter.answer
 
     def on_llm_end(self, response: LLMResult, **run: Any) -> None:
         reply = getattr(response.generations[0][0], "message", None)
@@ -60,19 +85,47 @@ class StreamFilter(BaseCallbackHandler):
             self._filter.waiting = False
         unread = "" if self._filter.raw else reply.text  # a reply that was not streamed
         self._filter.add(unread, last=self._may_release())
+        self.so_far.id, self.so_far.content = reply.id, self._filter.answer
         _set_text(reply, clean(self._filter.answer))
         if self._calls:
-            _refuse_unfinished_calls(reply, add_ai_message_chunks(*self._calls))
+            _invalidate_unfinished_calls(reply, add_ai_message_chunks(*self._calls))
         lacked = self._filter.lacked_opener  # the next reply is likely to begin as this one did
-        if lacked != self._learned and not self._stopped and isinstance(self._model, BaseChatModel):
+        if (
+            lacked != self._model_thinks_first
+            and not self._stopped
+            and isinstance(self._model, BaseChatModel)
+        ):
             self._model.metadata = {**(self._model.metadata or {}), "thinks_first": lacked}
 
     def _may_release(self) -> bool:
-        """What was held back as likely thinking stays hidden if the reply stops before its end."""
+        """Whether held-back text may be shown. In an incomplete reply it is probably thinking."""
         return not (self._stopped and self._filter.waiting)
 
 
+class _CancellationPoint(AsyncCallbackHandler):
+    """Lets Stop, the deadline and a disconnect end a fast stream at its next chunk.
+
+    Chunks that are already buffered are read without yielding to the event loop. And LangChain's
+    clients wait through `asyncio.wait_for`, which on Python 3.11 discards a cancellation that
+    arrives together with a chunk.
+    """
+
+    run_inline = True
+
+    async def on_chat_model_start(self, *arguments: Any, **run: Any) -> None:
+        pass
+
+    async def on_llm_new_token(self, *arguments: Any, **run: Any) -> None:
+        await asyncio.sleep(0)
+        task = asyncio.current_task()
+        if task and task.cancelling():
+            raise asyncio.CancelledError
+
+    on_stream_event = on_llm_new_token
+
+
 def _set_text(message: BaseMessage, text: str) -> None:
+    """Replace a message's text, and keep its other content blocks."""
     if text == message.text:
         return
     if isinstance(message.content, str):
@@ -85,12 +138,15 @@ def _set_text(message: BaseMessage, text: str) -> None:
     message.content = [*blocks] if texts else [*blocks, {"type": "text", "text": text}]
 
 
-def _refuse_unfinished_calls(reply: AIMessage, streamed: AIMessageChunk) -> None:
-    """LangChain completes half-written JSON, and not every server says that it stopped early."""
-    nothing = "{}" if reply.response_metadata.get("finish_reason") else ""
+def _invalidate_unfinished_calls(reply: AIMessage, streamed: AIMessageChunk) -> None:
+    """Mark calls with half-written arguments as invalid.
+
+    LangChain would complete the JSON, and not every server reports that it stopped early.
+    """
+    no_arguments = "{}" if reply.response_metadata.get("finish_reason") else ""
     for call in streamed.tool_call_chunks:
         try:
-            json.loads(call["args"] or nothing, strict=False)
+            json.loads(call["args"] or no_arguments, strict=False)
         except ValueError:
             whole = [other for other in reply.tool_calls if other["id"] != call["id"]]
             if len(whole) < len(reply.tool_calls):

@@ -1,4 +1,7 @@
-"""One tool call, run by LangGraph's ToolNode, and its outcome as plain JSON."""
+"""Run one tool call through LangGraph's ToolNode, and return its outcome as plain JSON.
+
+This relies on private parts of ToolNode, so pyproject.toml bounds langgraph-prebuilt's version.
+"""
 
 import asyncio
 import json
@@ -16,9 +19,12 @@ from langgraph.types import Command
 
 from errors import BadInput, NotFound
 from memory import clean_json
+from nodes.window import MEDIA_TYPES
 from state.agent_state import Update
 
 log = logging.getLogger("recollect.tools")
+
+_BINARY_FIELDS = {"base64", "data", "file_data"}
 
 
 class Outcome(TypedDict):
@@ -37,7 +43,10 @@ class _ToolNode(ToolNode):
 async def call_tool(
     call: ToolCall, offered: Sequence[BaseTool], state: Update, runtime: Runtime[Any], limit: float
 ) -> Outcome:
-    """ToolNode fills in the injected arguments, and drops any of them that the model sent."""
+    """Run a tool for at most `limit` seconds. A failure becomes an outcome that the model reads.
+
+    ToolNode fills in the injected arguments, and drops any of them that the model sent.
+    """
     tool = next((tool for tool in offered if tool.name == call["name"]), None)
     if tool is None:
         return failure(f"No such tool. There are: {', '.join(t.name for t in offered)}.")
@@ -49,13 +58,13 @@ async def call_tool(
     try:
         node = _ToolNode(offered, handle_tool_errors=False)
         async with asyncio.timeout(limit):
-            return _read(await node.ainvoke(request, runtime=runtime))
+            return _to_outcome(await node.ainvoke(request, runtime=runtime))
     except ToolInvocationError as error:
         if error.source.title != tool.get_input_schema().__name__:  # from the tool's own code
             return crash(tool.name, error.source)
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.source.errors())
         return failure(f"Bad arguments. {'; '.join(faults)}")
-    except (ToolException, BadInput, NotFound) as error:  # these are written to be read
+    except (ToolException, BadInput, NotFound) as error:  # their messages are safe to show
         return failure(str(error))
     except (Exception, asyncio.CancelledError) as error:
         running = asyncio.current_task()
@@ -70,19 +79,19 @@ def failure(reason: str) -> Outcome:
 
 
 def crash(name: str, error: BaseException) -> Outcome:
-    """The log gets the details, and the model none."""
+    """Log an unexpected error, and tell the model only that the tool failed."""
     log.warning("The tool %s failed with %s", name, type(error).__name__, exc_info=error)
-    late = isinstance(error, TimeoutError)
-    return failure("The tool did not answer in time." if late else "The tool failed.")
+    timed_out = isinstance(error, TimeoutError)
+    return failure("The tool did not answer in time." if timed_out else "The tool failed.")
 
 
 def storable(update: Update) -> Update:
-    """Whatever is not plain JSON raises here, rather than when the checkpoint is saved."""
+    """Return an update as plain JSON. Other values raise here, not when the checkpoint is saved."""
     return dict(clean_json(json.loads(json.dumps(update))))
 
 
-def _read(output: Any) -> Outcome:
-    """ToolNode gives an update to state, or a list of updates and Commands."""
+def _to_outcome(output: Any) -> Outcome:
+    """Convert ToolNode's output, which is a state update or a list of updates and Commands."""
     messages, update = [], Update()
     for part in output if isinstance(output, list) else [output]:
         if isinstance(part, Command) and part.goto:
@@ -106,6 +115,18 @@ def _text(content: Any) -> str:
 def _block_text(block: Any) -> str:
     if isinstance(block, dict) and block.get("type") == "text":
         return str(block.get("text", ""))
-    if isinstance(block, dict) and "base64" in block:
+    if isinstance(block, dict) and _is_binary(block):
         return f"[{block.get('type')} not shown]"
     return block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
+
+
+def _is_binary(block: dict[str, Any]) -> bool:
+    """Whether a block embeds a file, in LangChain's format or in a provider's own."""
+    if "base64" in block:
+        return True
+    parts = [block, *(value for value in block.values() if isinstance(value, dict))]
+    return block.get("type") in MEDIA_TYPES and any(
+        name in _BINARY_FIELDS or str(value).startswith("data:")
+        for part in parts
+        for name, value in part.items()
+    )

@@ -1,5 +1,6 @@
 """Replies that are not whole, and calls that fail."""
 
+import asyncio
 import json
 import time
 import traceback
@@ -146,3 +147,64 @@ async def test_an_error_keeps_the_reason_but_not_the_users_words(status, said):
             await chat.say(said)
     logged = "".join(traceback.format_exception(raised.value))
     assert not any(word in logged for word in ("drawer", "抽屉", "u62bd"))
+
+
+async def test_a_stream_that_closes_with_no_finish_reason_is_cut_off():
+    async with chatting(in_turn(Reply("Once ", "upon", finish=None))) as chat:
+        turn = await chat.say()
+        assert (turn.reply, turn.incomplete) == ("Once upon", "cut")
+        assert chat.tokens == ["Once ", "upon"]
+
+
+async def test_a_server_that_ends_its_stream_but_never_gives_a_reason_is_not():
+    def answer(_):
+        return iter([*Reply("Hi.", finish=None).events(), "data: [DO", "NE]\n\n"])
+
+    async with chatting(answer) as chat:
+        assert (await chat.say()).incomplete is None
+
+
+def users_words(request):
+    return [m["content"] for m in request["messages"] if m["role"] == "user"]
+
+
+@pytest.mark.parametrize("failure", [(500, "Oops"), (400, "Wrong setting"), Reply("")])
+async def test_a_message_that_got_no_reply_is_shown_in_later_turns(failure):
+    async with chatting(in_turn(failure, "Fine.")) as chat:
+        for text in ("First", "Try again", "Thanks"):
+            with suppress(Unavailable):
+                await chat.say(text)
+    assert users_words(chat.requests[-1]) == ["First", "Try again", "Thanks"]
+
+
+async def test_so_is_one_that_was_stopped_before_its_reply_began():
+    stop = asyncio.Event()
+    stop.set()
+    async with chatting(in_turn("Fine.")) as chat:
+        await chat.agent.chat("First", user_id="ana", thread_id="t", stop=stop)
+        await chat.say("Try again")
+    assert users_words(chat.requests[-1]) == ["First", "Try again"]
+
+
+@pytest.mark.parametrize("error", [{"code": "content_filter", "message": "No"}, "Bad image"])
+async def test_one_that_the_provider_refuses_is_left_out_of_prompts_and_the_summary(error):
+    def answer(request):
+        return (400, error) if "taboo" in str(request) else chatty(request)
+
+    async with chatting(answer, extracts=True, window_turns=4, summary_every=1) as chat:
+        with pytest.raises(Unavailable):
+            await chat.agent.chat("taboo", user_id="ana", thread_id="t", remember=False)
+        await chat.say("Hello")
+        chat.requests.clear()
+        for _ in range(3):
+            assert (await chat.say("Hello")).warnings == []
+    assert "<turns>" in str(chat.requests) and "taboo" not in str(chat.requests)
+
+
+async def test_a_message_that_crashes_the_server_is_left_out_in_the_end():
+    async with chatting(lambda r: (500, "Oops") if "poison" in str(r) else "Fine.") as chat:
+        for text in ("poison", "a", "b", "c"):
+            with pytest.raises(Unavailable):
+                await chat.say(text)
+        for _ in range(2):
+            assert (await chat.say()).reply == "Fine."

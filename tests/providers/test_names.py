@@ -35,13 +35,13 @@ def test_with_a_base_url_the_name_is_that_servers_own(name):
 def test_which_api_openai_is_spoken_to_in(name, options, sent, responses):
     model = chat_model(name, Settings(openai_api_key="unused", model_timeout=300, **options))
     assert (model.model_name, model.use_responses_api) == (sent, responses)
-    assert model.stream_chunk_timeout == 300
+    assert (model.request_timeout, model.stream_chunk_timeout) == (300, None)
 
 
 @pytest.mark.parametrize(
     ("name", "cure"),
     [
-        ("anthropic:claude", "uv sync --extra anthropic"),
+        ("anthropic:claude", "uv sync --inexact --extra anthropic"),
         ("groq:llama", "pip install langchain-groq"),
         ("deepseek:deepseek-flash", "DEEPSEEK_API_KEY"),
         ("qwen3:8b", "set OPENAI_BASE_URL"),

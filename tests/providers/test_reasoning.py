@@ -3,15 +3,16 @@
 import json
 
 import pytest
+from langchain_core.tools import tool
 
 from errors import Unavailable
-from state.context import Context
-from tests.model_server import Reply, calling, event
+from graph.profile import Profile
+from tests.model_server import Reply, calling, completion, event
+from tests.providers.claude import FOUND, claude
 from tests.providers.rig import chatting, installed
 from tests.scripts import texts
 
 PAY = '{"amount": 1500}'
-FOUND = json.dumps({"memories": [{"text": "I keep bees", "quote": "I keep bees"}]})
 
 
 def deepseek(request):
@@ -68,41 +69,21 @@ def responses_events(body):
     yield event({"type": f"response.{body['status']}", "response": body})
 
 
-def anthropic(request):
-    blocks = [b for m in request["messages"] if m["role"] == "assistant" for b in m["content"]]
-    kinds = [block["type"] for block in blocks if isinstance(block, dict)]
-    if str(blocks).count("c2lnbmVk") != kinds.count("tool_use"):
-        return 400, "Expected a thinking block before tool_use."
-    stop, content = "end_turn", [{"type": "text", "text": "Done." if "tools" in request else FOUND}]
-    if "tools" in request and "tool_result" not in str(request["messages"][-1]):
-        thought = {"type": "thinking", "thinking": "I should pay.", "signature": "c2lnbmVk"}
-        call = {"type": "tool_use", "id": f"t{len(kinds)}", "name": "pay", "input": json.loads(PAY)}
-        stop, content = "tool_use", [thought, call]
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    body = {"type": "message", "id": f"m{len(request['messages'])}", "role": "assistant"}
-    body |= {"model": "m", "content": content, "stop_reason": stop, "usage": usage}
-    return anthropic_events(body) if request.get("stream") else body
-
-
-def anthropic_events(body):
-    deltas = {
-        "text": ("text_delta", "text"),
-        "thinking": ("thinking_delta", "thinking"),
-        "signature": ("signature_delta", "signature"),
-        "input": ("input_json_delta", "partial_json"),
-    }
-    yield event({"type": "message_start", "message": {**body, "content": [], "stop_reason": None}})
-    for n, block in enumerate(body["content"]):
-        begun = {name: type(value)() if name in deltas else value for name, value in block.items()}
-        yield event({"type": "content_block_start", "index": n, "content_block": begun})
-        for name in filter(deltas.get, block):
-            kind, field = deltas[name]
-            delta = {"type": kind, field: PAY if name == "input" else block[name]}
-            yield event({"type": "content_block_delta", "index": n, "delta": delta})
-        yield event({"type": "content_block_stop", "index": n})
-    ending = {"stop_reason": body["stop_reason"]}
-    yield event({"type": "message_delta", "delta": ending, "usage": body["usage"]})
-    yield event({"type": "message_stop"})
+def openrouter(request):
+    """Streams one signed block in pieces, then an encrypted one, and wants both back whole."""
+    text = {"type": "reasoning.text", "format": "google-gemini-v1", "index": 0}
+    encrypted = {**text, "type": "reasoning.encrypted", "data": "sealed", "id": "call"}
+    whole = [{**text, "text": "I should pay.", "signature": "signed"}, encrypted]
+    if any(m.get("reasoning_details") != whole for m in request["messages"] if "tool_calls" in m):
+        return 400, "Function call is missing a thought_signature."
+    if request["messages"][-1]["role"] == "tool":
+        return "Done."
+    if not request.get("stream"):
+        return Reply(reasoning_details=whole, tool_calls=calling("pay", PAY))
+    pieces = [{"text": "I should "}, {"text": "pay."}, {"signature": "signed"}, encrypted]
+    deltas = [{"reasoning_details": [text | piece]} for piece in pieces]
+    thoughts = [event(completion("delta", delta, None)) for delta in deltas]
+    return iter([*thoughts, *Reply(tool_calls=calling("pay", PAY)).events()])
 
 
 def google(request):
@@ -124,23 +105,18 @@ async def pays_twice(chat):
     assert chat.paid == [1500, 1500]
 
 
-@pytest.mark.parametrize("server", [deepseek, gemini])
+@pytest.mark.parametrize("server", [deepseek, gemini, openrouter])
 async def test_a_compatible_server_gets_its_reasoning_back(server, streamed):
     async with chatting(server, streamed=streamed) as chat:
         await pays_twice(chat)
         assert "should pay" not in str(chat.tokens) + str(await chat.transcript())
 
 
-@pytest.mark.parametrize("server", [deepseek, gemini])
+@pytest.mark.parametrize("server", [deepseek, gemini, openrouter])
 @pytest.mark.filterwarnings("ignore:.*version=.v3")
 async def test_and_under_langgraphs_event_protocol(server):
     async with chatting(server) as chat:
-        events = await chat.agent.graph.astream_events(
-            {"messages": [("user", "Hello")]},
-            {"configurable": {"thread_id": "t"}},
-            context=Context("ana"),
-            version="v3",
-        )
+        events = await chat.events()
         assert (await events.output())["messages"][-1].text == "Done."
 
 
@@ -165,14 +141,14 @@ async def test_openai_is_spoken_to_through_responses_and_stores_nothing(streamed
     ("server", "model", "key", "address"),
     [
         (deepseek, "deepseek:deepseek-flash", "DEEPSEEK_API_KEY", "DEEPSEEK_API_BASE"),
-        (anthropic, "anthropic:claude-sonnet-5", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+        (claude, "anthropic:claude-sonnet-5", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
         (google, "google_genai:gemini-3-pro", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
     ],
 )
 async def test_a_named_provider_takes_its_key_from_dotenv(
     server, model, key, address, dotenv, streamed
 ):
-    if package := {anthropic: "langchain_anthropic", google: "langchain_google_genai"}.get(server):
+    if package := {claude: "langchain_anthropic", google: "langchain_google_genai"}.get(server):
         installed(package)
     refusing = []
 
@@ -201,3 +177,52 @@ async def test_a_call_that_the_responses_api_cut_off_never_runs(streamed):
 
     async with chatting(cut, streamed=streamed, model_api="responses") as chat:
         assert ((await chat.say()).incomplete, chat.paid) == ("cut", [])
+
+
+async def test_claudes_thinking_through_openrouter_is_dropped_once_the_prompt_changes():
+    details = [{"type": "reasoning.text", "format": "anthropic-claude-v1", "signature": "s"}]
+    async with chatting(lambda _: Reply("Hi.", reasoning_details=details)) as chat:
+        await chat.say()
+        await chat.say()
+        assert chat.requests[-1]["messages"][2]["reasoning_details"] == details
+        await chat.agent.memory("ana").add("I keep bees")
+        await chat.say()
+        assert "reasoning_details" not in str(chat.requests[-1])
+
+
+async def test_a_server_that_only_streams_is_asked_unstreamed_once():
+    def dashscope(request):
+        if not request.get("stream"):
+            return 400, "parameter.enable_thinking must be set to false for non-streaming calls"
+        if "response_format" in request:
+            return 400, "Json mode response is not supported when enable_thinking is true"
+        return Reply("Hi." if "tools" in request else FOUND, reasoning_content="Hm.")
+
+    for streamed in (True, False):
+        async with chatting(dashscope, streamed=streamed, extracts=True) as chat:
+            turn = await chat.say("I keep bees")
+            assert (turn.reply, turn.warnings, chat.tokens) == ("Hi.", [], ["Hi."] * streamed)
+            assert await texts(chat.agent) == ["I keep bees"]
+            chat.requests.clear()
+            await chat.say("I keep bees and hens")
+            assert [request["stream"] for request in chat.requests] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}},
+        {"type": "image_url", "image_url": "data:image/png;base64,QUJD"},
+        {"type": "image", "source": {"type": "base64", "data": "QUJD"}},
+        {"type": "file", "file": {"file_data": "QUJD"}},
+    ],
+)
+async def test_a_file_that_a_tool_returns_is_not_sent_as_text(block):
+    @tool
+    def pay(amount: int) -> list:
+        """Pay an amount."""
+        return [{"type": "text", "text": "Receipt:"}, block]
+
+    async with chatting(gemini, profile=Profile("", tools=[pay])) as chat:
+        await chat.say()
+    assert chat.requests[-1]["messages"][-1]["content"] == f"Receipt:\n[{block['type']} not shown]"

@@ -9,8 +9,8 @@ from graph.agent import open_agent
 from graph.testing import ScriptedModel
 from memory import ThinkingFilter, without_thinking
 from state.context import Context
-from tests.model_server import Reply
-from tests.providers.rig import chatting, in_turn
+from tests.model_server import Reply, model_server
+from tests.providers.rig import Chat, chatting, in_turn
 
 TAGGED = Reply("\n<th", "ink>secret ", "plan</thi", "nk>\n\nHello ", "there <", "3")
 NO_OPENER = Reply("secret ", "plan</thi", "nk>\n\nHello ", "there <", "3")
@@ -114,14 +114,17 @@ async def test_any_model_is_filtered_in_langgraphs_messages_stream(settings, dis
 
 
 @pytest.mark.filterwarnings("ignore:.*version=.v3")
-async def test_and_in_its_event_protocol():
-    async with chatting(in_turn(TAGGED)) as chat:
-        events = await chat.agent.graph.astream_events(
-            {"messages": [("user", "Hello")]},
-            {"configurable": {"thread_id": "t"}},
-            context=Context("ana"),
-            version="v3",
-        )
-        seen = str([event async for event in events])
-    assert "text-delta" in seen and "Hello " in seen
-    assert "secret" not in seen
+@pytest.mark.parametrize("scripted", [False, True])
+@pytest.mark.parametrize(("reply", "thinks_first"), [(TAGGED, False), (NO_OPENER, True)])
+async def test_and_in_its_event_protocol(reply, thinks_first, scripted, settings):
+    """OpenAI's client reports chunks as well as events, and the scripted one only events."""
+    with model_server(in_turn(reply)) as (server, _):
+        where = {"model": "m", "openai_base_url": server["OPENAI_BASE_URL"]}
+        settings = settings.model_copy(update={**where, "model_thinks_first": thinks_first})
+        model = ScriptedModel("".join(reply.pieces)) if scripted else None
+        async with open_agent(settings, model=model) as agent:
+            stream = await Chat(agent, [], [], True).events()
+            events = [event async for event in stream]
+    messages = [event["params"]["data"][0] for event in events if event["method"] == "messages"]
+    assert "".join(message.get("delta", {}).get("text", "") for message in messages) == ANSWER
+    assert "secret" not in str(events)
