@@ -1,42 +1,68 @@
 """The engine for code that is not async, such as a Django or Flask view."""
 
 import inspect
+import os
 import threading
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
+from functools import cache
 from typing import Any, Self
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from ..admin.playbooks import Playbooks
-from ..engine import MemoryEngine, open_memory
-from ..storage.threads import Threads
-from ..user import UserMemory
-from ..writing.queue import WriteQueue
+from ..engine import open_memory
+from ..errors import BadInput
+
+_PACKAGE = __name__.removesuffix("adapters.blocking")
 
 
 class Blocking:
-    """Stands for the engine, or for a part of it. Each call waits for its result."""
+    """Wraps the engine, or a part of it, so that each async call waits for its result."""
 
     def __init__(self, wrapped: Any, portal: BlockingPortal) -> None:
-        self.wrapped, self._portal = wrapped, portal
+        self._wrapped, self._portal, self._pid = wrapped, portal, os.getpid()
+
+    @property
+    def wrapped(self) -> Any:
+        """The async object. After a fork its thread is gone, and any call would wait for ever."""
+        if os.getpid() != self._pid:
+            raise BadInput(
+                "This BlockingMemory was made before the process forked. "
+                "Make one in each worker process, after the fork."
+            )
+        return self._wrapped
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.wrapped, name)
         if not inspect.ismethod(found):
             return self._blocking(found)
 
-        async def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-            result = found(*args, **kwargs)
+        async def run(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            result = found(*map(_unwrapped, args), **{k: _unwrapped(v) for k, v in kwargs.items()})
             if isinstance(result, AsyncIterator):
                 return [item async for item in result]
             return await result if inspect.isawaitable(result) else result
 
-        return lambda *args, **kwargs: self._blocking(self._portal.call(call, args, kwargs))
+        return lambda *args, **kwargs: self._blocking(self._portal.call(run, args, kwargs))
 
     def _blocking(self, value: Any) -> Any:
-        is_async = isinstance(value, MemoryEngine | UserMemory | Threads | WriteQueue | Playbooks)
-        return Blocking(value, self._portal) if is_async else value
+        kind: type = type(value)
+        return Blocking(value, self._portal) if _is_async_part(kind) else value
+
+
+def _unwrapped(value: Any) -> Any:
+    return value.wrapped if isinstance(value, Blocking) else value
+
+
+@cache
+def _is_async_part(kind: type) -> bool:
+    """Whether this is one of the engine's classes, and has async methods.
+
+    The store and the checkpointer are left as they are, because callers pass them to LangGraph.
+    """
+    module = kind.__module__
+    ours = module.startswith(_PACKAGE) and not module.startswith(f"{_PACKAGE}backends.")
+    return ours and bool(inspect.getmembers(kind, inspect.iscoroutinefunction))
 
 
 class BlockingMemory(Blocking):
@@ -56,7 +82,8 @@ class BlockingMemory(Blocking):
 
     def close(self) -> None:
         """Finish the writes in the background, and close the database."""
-        self._stack.close()
+        if os.getpid() == self._pid:  # in a forked child, the connections are the parent's
+            self._stack.close()
 
     def __enter__(self) -> Self:
         return self
