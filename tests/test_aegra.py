@@ -250,3 +250,24 @@ def test_deleting_a_thread_on_either_server_deletes_it_on_both(site, server):
     else:
         dan.api.delete(f"threads/{dan.thread}").raise_for_status()
     assert tables_with(site, f"hum {word}") == set()
+
+
+def test_a_client_can_regenerate_and_edit_from_the_checkpoint_before_a_message(site):
+    """`useStream` reruns from the parent of the checkpoint in which a message first appears."""
+    uma = User(site, "uma")
+    uma.say("I live in Paris")
+    uma.say("I keep bees")
+
+    def before(count):
+        history = uma.sdk.threads.get_history(uma.thread, limit=100)
+        first = [s for s in history if len(s["values"].get("messages", [])) == count][-1]
+        return first["parent_checkpoint"]
+
+    reply, opening = before(4), before(1)
+    site.requests.clear()
+    assert uma.run(checkpoint=reply) == "Noted, thanks."
+    assert "I keep bees" in site.requests[0]["messages"][-1]["content"]
+    assert uma.memories() == ["I keep bees", "I live in Paris"]
+
+    uma.say("I live in Lyon", checkpoint=opening)
+    assert uma.memories() == ["I live in Lyon"]

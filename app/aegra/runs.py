@@ -1,4 +1,4 @@
-"""What Aegra enters around each run, to get the graph."""
+"""The graph factory that Aegra calls for each run. It checks the caller and locks the thread."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -25,7 +25,7 @@ async def graph(config: dict[str, Any], runtime: ServerRuntime[Any]) -> AsyncIte
     given = config["configurable"]
     user, thread = given["langgraph_auth_user"], given["thread_id"]
     memory = agent.memory(user.user_id, tenant=user.tenant)
-    # Aegra passes on any key that the client sends, even those that steer LangGraph's insides.
+    # Aegra passes on any key that the client sends, even LangGraph's internal ones.
     kept = {key: given[key] for key in ("thread_id", "run_id", "checkpoint_id") if key in given}
     speaker = user.model_copy(update={"identity": user.user_id})  # state/context.py reads it
     config["configurable"] = {**kept, "langgraph_auth_user": speaker}
@@ -42,7 +42,7 @@ async def graph(config: dict[str, Any], runtime: ServerRuntime[Any]) -> AsyncIte
 
 
 async def _check_continuing(run: dict[str, Any], *, operator: bool) -> None:
-    """Only an operator gets past a pause that asks for one, whichever route began the run."""
+    """Refuse a run that would continue past a pause which only an operator may answer."""
     async with db_manager.lg_pool.connection() as connection:
         row = await (await connection.execute(_EXECUTION, [run["run_id"]])).fetchone()
     if row is None:
@@ -62,6 +62,6 @@ async def _check_continuing(run: dict[str, Any], *, operator: bool) -> None:
 
 
 async def _drop_if_erased(memory: UserMemory, thread: str, epoch: str | None) -> None:
-    """A run's checkpoint is saved last of all, so it can land after an erasure."""
+    """Delete the checkpoints that a run saved after its user was erased."""
     if epoch is None or await memory.present_epoch() != epoch:
         await agent.engine.checkpointer.adelete_thread(thread)

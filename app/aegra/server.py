@@ -1,4 +1,4 @@
-"""Starting up, and who may do what. Aegra itself keeps a thread to the identity that made it."""
+"""Start-up and access rules for Aegra, which itself limits each thread to its creator."""
 
 import re
 from collections.abc import AsyncIterator
@@ -62,7 +62,7 @@ async def authenticate(headers: dict[str, str]) -> dict[str, Any]:
 
 @auth.on
 async def authorize(ctx: Any, value: Any) -> bool:
-    """The store and crons are refused: what they keep would skip every check, and erasure."""
+    """Allow threads and assistants. The store and crons would bypass checks and erasure."""
     if ctx.resource != "threads":
         return ctx.resource == "assistants" and ctx.action in {"read", "search"}
     thread = value.get("thread_id")
