@@ -126,7 +126,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        cure = f'In the checkout, run `uv sync --extra {extra}` or `pip install ".[{extra}]"`.'
+        uv = f"uv sync --extra {extra} --inexact"  # or uv would remove the other extras
+        cure = f'In the checkout, run `{uv}` or `pip install ".[{extra}]"`.'
         if __package__ == "recollect":
             cure = f"Install recollect-memory with its extra `{extra}`."
         raise BadInput(f"{error.name} is not installed. {cure}") from error

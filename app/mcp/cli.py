@@ -1,4 +1,4 @@
-"""The command that app/mcp adds. Its imports wait, so that other commands start quickly."""
+"""`recollect mcp`. It imports the SDK only when run, so that other commands start quickly."""
 
 import typer
 

@@ -5,71 +5,119 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from mcp.server.fastmcp import FastMCP
-from mcp.server.fastmcp.exceptions import ToolError
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from errors import NotFound, describe
-from memory import MAX_MESSAGE, Memory, MemoryEngine, UserMemory, checked, resolve_id
+from memory import (
+    MAX_MESSAGE,
+    Memory,
+    MemoryEngine,
+    Outcome,
+    PendingMessage,
+    UserMemory,
+    checked,
+    resolve_id,
+)
 
+_THREAD = "mcp"
 _INSTRUCTIONS = (
     "This is your long-term memory of the user. Call `recall` before you answer anything that "
     "their circumstances or preferences could bear on, and `remember` when they tell you one."
 )
+_ACTIONS = {
+    "added": "Remembered",
+    "replaced": "Remembered",
+    "confirmed": "Confirmed, as already known",
+    "held": "Held for review",
+    "outdated": "Kept as history",
+    "ended": "Ended, as no longer true",
+    "retracted": "Retracted, as never true",
+    "kept": "Not all forgotten",
+}
 
 
-def create_server(engine: MemoryEngine, memory: UserMemory) -> FastMCP:
-    server = FastMCP("recollect", _INSTRUCTIONS, log_level="WARNING")
-    thread = _new_thread()
+def create_server(engine: MemoryEngine, memory: UserMemory) -> MCPServer:
+    """Build a server whose tools act on `memory`."""
+    server = MCPServer(
+        "recollect",
+        title="Recollect",
+        instructions=_INSTRUCTIONS,
+        log_level=None,
+        subscriptions=False,  # the tools never change, so no client needs an open stream
+    )
+    reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    # With a model, `remember` also obeys a request to forget.
+    writes = ToolAnnotations(destructive_hint=engine.model is not None, open_world_hint=False)
+    deletes = ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 
-    @server.tool(annotations=ToolAnnotations(readOnlyHint=True), structured_output=False)
+    @server.tool(title="Recall memories", annotations=reads, structured_output=False)
     async def recall(text: str) -> str:
         """What is remembered that may bear on `text`, the user's message. Ids are in brackets."""
         with _safe_errors():
             found = await memory.recall(checked(text, "text", MAX_MESSAGE))
-        return replace(found, with_ids=True).text or "Nothing is remembered."
+        return "\n".join(
+            [replace(found, with_ids=True).text or "Nothing is remembered.", *found.warnings]
+        )
 
-    @server.tool(annotations=ToolAnnotations(destructiveHint=False), structured_output=False)
+    @server.tool(title="Remember a statement", annotations=writes, structured_output=False)
     async def remember(text: str) -> str:
-        """Remember what the user said about themselves. Give their own words."""
+        """Remember what the user said about themselves. Give their own words.
+
+        The result lists each memory that was added, confirmed, ended, forgotten or refused.
+        """
         with _safe_errors():
             if engine.model is None:
-                return _line(await memory.add(text, review=True))
-            before = {known.id for known in await memory.list(status="all")}
-            await memory.remember(checked(text, "text", MAX_MESSAGE), thread)
-            await engine.flush()
-            new = [m for m in await memory.list(status="all") if m.id not in before]
-            failed = [m.error for m in await memory.queue.pending() if m.thread == thread]
-        notes = [f"Saved, but not remembered yet. {error}" for error in failed[-1:]]
-        return "\n".join([*map(_line, new), *notes]) or "No new memory was made."
+                stored = await memory.add(text, review=True)
+                return _line(_action_of(stored), stored.id, stored.text, stored.held_because)
+            outcome = await _extract(engine, memory, checked(text, "text", MAX_MESSAGE))
+        lines = [_line(c["action"], c["id"], c["text"], c["why"]) for c in outcome.changes]
+        return "\n".join([*lines, *outcome.warnings]) or "No new memory was made."
 
-    @server.tool(annotations=ToolAnnotations(destructiveHint=True), structured_output=False)
+    @server.tool(title="Forget a memory", annotations=deletes, structured_output=False)
     async def forget(id: str) -> str:
         """Remove one of the user's memories when they ask. `id` is from `recall` or `remember`."""
-        nonlocal thread
         with _safe_errors():
             whole_id = resolve_id(id, (known.id for known in await memory.list(status="all")))
             if whole_id is None:
                 raise NotFound("The user has no memory of their own with that id.")
             await memory.forget(whole_id)
-        thread = _new_thread()  # in the old one, the same words would count as seen already
-        return "Forgotten."
+        return _line("forgotten", whole_id)
 
     return server
 
 
-def _line(memory: Memory) -> str:
-    outcome = "Held for review" if memory.status == "held" else "Remembered"
-    return f"{outcome} [{memory.id}]: {memory.text}"
+async def _extract(engine: MemoryEngine, memory: UserMemory, text: str) -> Outcome:
+    """Log `text` as a new message of the user's, and wait for its memories."""
+    message = PendingMessage.of(text, thread=_THREAD, id_=uuid.uuid4().hex, at=engine.clock())
+    checkpoints = memory.threads.checkpoint_id(_THREAD)
+    await memory.threads.log_message(message, checkpoints=checkpoints, channel="app", queue=True)
+    return await memory.queue.retry(message.id)
 
 
-def _new_thread() -> str:
-    return f"mcp-{uuid.uuid4().hex[:12]}"
+def _action_of(added: Memory) -> str:
+    """Tell what `add` did, from the memory that it returned."""
+    if added.status == "held":
+        return "held"
+    return "confirmed" if added.events[-1].action == "confirmed" else "added"
+
+
+def _line(action: str, id_: str, text: str = "", why: str = "") -> str:
+    """Describe one change, as in `Remembered [id]: text (why)`."""
+    line = _ACTIONS.get(action, action.capitalize())
+    if id_:
+        line += f" [{id_}]"
+    if text:
+        line += f": {text}"
+    if why:
+        line += f" (replaces: {why})" if action == "replaced" else f" ({why})"
+    return line
 
 
 @contextmanager
 def _safe_errors() -> Iterator[None]:
-    """The SDK sends an error's own text to the model, and a driver's may hold a password."""
+    """Report any error to the client's model, without the credentials that it may quote."""
     try:
         yield
     except Exception as error:

@@ -13,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from app.web import (
     account_routes,
     chat_routes,
+    mcp_routes,
     memory_routes,
     metrics,
     recall_routes,
@@ -65,6 +66,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
             routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
         )
     app.include_router(completions.router, max_body_size=MAX_HISTORY)
+    app.include_router(mcp_routes.router, max_body_size=MAX_BODY)
     app.include_router(metrics.router)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False), "static")
 

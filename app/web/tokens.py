@@ -10,7 +10,7 @@ from typing import Any
 import jwt
 from fastapi import HTTPException
 
-from errors import BadInput, Unavailable
+from errors import BadInput, Unavailable, describe
 from memory import checked_id, checked_spaces
 from settings import Settings
 from state.context import STUDIO_IDENTITY
@@ -19,6 +19,7 @@ OPERATOR, SERVICE = "operator", "service"
 
 _SECRET_BYTES = 32  # RFC 7518's minimum: a shorter one can be guessed from a single token
 _CLOCK_LEAD = 60  # seconds by which the issuer's clock may be ahead of ours
+_FETCH_HEADERS = {"User-Agent": "recollect"}  # Cloudflare can refuse Python's default
 
 log = logging.getLogger("recollect.web")
 
@@ -43,9 +44,11 @@ class Tokens:
                 f"Bad setting AUTH_JWT_SECRET: it needs at least {_SECRET_BYTES} characters. "
                 "`openssl rand -hex 32` makes one."
             )
-        self._jwks = jwt.PyJWKClient(url, timeout=5) if url else None
+        self._jwks = jwt.PyJWKClient(url, timeout=5, headers=_FETCH_HEADERS) if url else None
         self._audience, self._issuer = settings.auth_audience, settings.auth_issuer
         self.required = bool(secret or url)
+        self.provider = self._issuer if url else None
+        """The OAuth server at which users sign in, if there is one."""
         if url and not self._issuer:
             log.warning("Set AUTH_ISSUER: a provider may sign for other customers with these keys.")
         if url and not self._audience:
@@ -77,13 +80,14 @@ class Tokens:
         return jwt.encode({k: v for k, v in claims.items() if v}, self._secret, "HS256")
 
     async def verify(self, authorization: str | None) -> Identity:
-        """Takes the Authorization header, and raises a 401 that says what is wrong with it."""
+        """Return the caller in an Authorization header, or raise a 401 that says why not."""
         scheme, _, token = (authorization or "").partition(" ")
         if scheme.lower() != "bearer":
             raise _refused("Sign in: send the header Authorization with a bearer token.")
         try:
             return _identity(await self._claims(token.strip()))
-        except jwt.PyJWKClientConnectionError:
+        except jwt.PyJWKClientConnectionError as error:
+            log.warning("The signing keys cannot be fetched. %s", describe(error))
             raise Unavailable("The signing keys cannot be fetched. Check AUTH_JWKS_URL.") from None
         except (jwt.PyJWTError, BadInput) as error:
             raise _refused(f"The token was refused: {ascii(str(error))[1:-1][:200]}") from None
@@ -113,7 +117,7 @@ class Tokens:
 
 
 def _identity(claims: dict[str, Any]) -> Identity:
-    """The one place that knows the claims' names. Change it if your provider uses others."""
+    """Read the caller from the claims. Change this if your provider uses other names."""
     roles = claims["roles"] if isinstance(claims.get("roles"), list) else []
     return Identity(
         _user(claims["sub"]),

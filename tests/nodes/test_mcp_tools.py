@@ -26,4 +26,4 @@ async def test_a_profile_uses_an_mcp_servers_tools(settings, tmp_path, monkeypat
     assert offered["function"]["parameters"]["properties"].keys() == {"km", "minutes"}
     good, bad = model.prompts[1][-2:]
     assert (good.text, good.status) == ("5.0 minutes a kilometre", "success")
-    assert bad.status == "error" and "division by zero" in bad.text
+    assert bad.status == "error" and "Error executing tool pace" in bad.text

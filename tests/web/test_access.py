@@ -134,6 +134,7 @@ async def test_the_table_names_every_route(site):
         for method in route.methods or ()
         if method != "HEAD"
     }
+    served = {route for route in served if not route.endswith("/mcp")}  # see tests/test_mcp.py
     assert served == {*ROUTES, *PUBLIC, "GET /metrics"}  # see tests/faults/test_metrics.py
 
 
@@ -192,11 +193,18 @@ async def test_only_the_exact_role_makes_an_operator(site, roles):
     assert (await site.client().get("users", headers=signed(roles=roles))).status_code == 403
 
 
+class BehindCloudflare(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if self.headers["User-Agent"].startswith("Python-urllib"):
+            return self.send_error(403)
+        return super().do_GET()
+
+
 async def test_keys_from_a_jwks_url(tmp_path):
     ours, other = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     public = jwt.algorithms.ECAlgorithm.to_jwk(ours.public_key(), as_dict=True)
     (tmp_path / "keys").write_text(json.dumps({"keys": [{**public, "kid": "1"}]}))
-    issuer = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    issuer = HTTPServer(("127.0.0.1", 0), partial(BehindCloudflare, directory=tmp_path))
     threading.Thread(target=issuer.serve_forever, args=[0.01], daemon=True).start()
     given = {
         "auth_jwt_secret": None,
