@@ -3,10 +3,12 @@
 import datetime as dt
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Annotated, Any
 
+import orjson
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ValidationError,
@@ -25,7 +27,16 @@ def _or_default(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         raise PydanticUseDefault from None
 
 
-_Lenient = WrapValidator(_or_default)  # a fumbled detail must not cost the memory
+def _storable(data: dict[str, Any]) -> dict[str, Any]:
+    """Reject what a checkpoint cannot hold, such as an integer of over 64 bits."""
+    try:
+        orjson.dumps(data)
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+    return data
+
+
+_Lenient = WrapValidator(_or_default)  # a malformed detail gets its default, and the memory stays
 _Listed = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 _OrNone = BeforeValidator(lambda value: value or [])
 _Id = BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)  # all digits
@@ -44,6 +55,7 @@ class Proposal(BaseModel):
     quote: Annotated[str, _Lenient] = ""
     kind: Annotated[str, _Lenient] = "fact"
     field: Annotated[str | None, _Lenient] = None
+    data: Annotated[dict[str, Any], AfterValidator(_storable), _Lenient] = {}
     importance: Annotated[float, _Lenient] = 0.5
     pinned: Annotated[bool, _Lenient] = False
     routine: Annotated[bool, _Lenient] = False
@@ -75,8 +87,11 @@ class Proposals(BaseModel):
     forget: Annotated[list[Forget], _OrNone] = []
 
 
-def schema(kinds: Iterable[Kind]) -> dict[str, Any]:
-    """Only shapes and bounds, since the prompt gives the meanings. The bounds stop a weak model."""
+def schema(kinds: Sequence[Kind]) -> dict[str, Any]:
+    """The JSON Schema of the extractor's reply. The prompt says what each field means.
+
+    The limits on lists stop a weak model from repeating itself without end.
+    """
     text, flag = {"type": "string"}, {"type": "boolean"}
 
     def listed(item: dict[str, Any], most: int) -> dict[str, Any]:
@@ -85,12 +100,15 @@ def schema(kinds: Iterable[Kind]) -> dict[str, Any]:
     def record(required: int, **fields: dict[str, Any]) -> dict[str, Any]:
         return {"type": "object", "properties": fields, "required": list(fields)[:required]}
 
+    shapes = [shape for kind in kinds if (shape := kind.json_schema())]
+    data = {"data": {"anyOf": shapes}} if shapes else {}
     memory = record(
         3,
         text=text,
         quote=text,
         kind={"type": "string", "enum": [kind.name for kind in kinds]},
         field=text,
+        **data,
         cues=listed(text, 6),
         confirms=text,
         replaces=listed(text, 5),
@@ -114,7 +132,7 @@ def schema(kinds: Iterable[Kind]) -> dict[str, Any]:
 
 
 def parse(reply: str) -> Proposals:
-    """Raises ValueError: a reply that cannot be read never means "nothing to remember"."""
+    """Read the extractor's reply. An unreadable one raises ValueError, so that it is retried."""
     answer = reply.strip()
     if not answer.startswith(("{", "[", "```")) and "think>" in answer:
         answer = answer.partition("</think>")[2]  # some servers leave out the opening tag

@@ -21,6 +21,8 @@ Status = Literal["current", "held", "replaced", "archived", "retracted"]
 """A replaced memory was once true; if it merely ended, nothing is in its `replaced_by`.
 A retracted one never was, and is not recalled even as history."""
 Metadata = dict[str, str | int | float | bool]
+Data = dict[str, Any]
+"""The JSON of a typed kind's record, under the names of its schema's fields."""
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
@@ -38,19 +40,23 @@ class Event(msgspec.Struct, frozen=True, gc=False):
     message: str = ""
     was: str = ""
     """The text before an edit."""
+    was_data: Data | msgspec.UnsetType = msgspec.UNSET
+    """The data before an edit that changed it."""
 
     def quoting(self, quote: str) -> "Event":
         return msgspec.structs.replace(self, quote=quote)
 
 
 class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
-    """A msgspec struct, because a cold search validates thousands of them."""
+    """One memory. It is a msgspec struct because a cold search validates thousands of them."""
 
     id: str
     text: str
     kind: str = "fact"
     field: str | None = None
-    """For kinds that hold one current value per field, such as the profile's `city`."""
+    """For kinds that hold one current value per field, such as the profile's `city`.
+    For a typed kind, it is made from the value of the key."""
+    data: Data = msgspec.field(default_factory=dict)
     status: Status = "current"
     importance: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
     pinned: bool = False
@@ -100,18 +106,18 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def last_said_at(self) -> datetime:
-        """When someone last stood behind it. Between two claims, the later one wins."""
+        """When it was last said, edited or restored. Of two rival memories, the later one wins."""
         renewals = (e.at for e in self.events if e.action in {"confirmed", "edited", "restored"})
         return max([self.said_at, *renewals])
 
     @property
     def standing(self) -> bool:
-        """The profile and pinned memories are in every prompt, and never age."""
+        """Whether it is in every prompt and never ages, as the profile and pinned memories do."""
         return self.pinned or self.kind == "profile"
 
     @property
     def indexed_text(self) -> str:
-        """What its vector is made from, and is kept under until it is written."""
+        """The text that is embedded. It is also the key of the vector until that is stored."""
         return f"{self.text}\n{', '.join(self.cues)}" if self.cues else self.text
 
     def expired(self, now: datetime) -> bool:
@@ -161,7 +167,7 @@ class _Envelope(msgspec.Struct, gc=False):
 
 
 def encode(entry: Entry) -> dict[str, Any]:
-    """Empty fields are left out, which keeps a row small enough for Postgres to hold inline."""
+    """The row to store. Empty fields are left out, so that Postgres can hold it inline."""
     value = {
         "format": FORMAT,
         **entry.memory.to_json(),
@@ -172,7 +178,7 @@ def encode(entry: Entry) -> dict[str, Any]:
 
 
 def decode(value: dict[str, Any] | str) -> Entry:
-    """From JSON, parsed or not. Raises ValueError if it is malformed, or from a later version."""
+    """Read a row, parsed or not. Raises ValueError if it is malformed, or of a later format."""
     read: Any = msgspec.json.decode if isinstance(value, str) else msgspec.convert
     try:
         envelope = read(value, type=_Envelope)
@@ -184,7 +190,7 @@ def decode(value: dict[str, Any] | str) -> Entry:
 
 
 def readable(rows: Mapping[str, dict[str, Any] | str]) -> Iterator[Entry]:
-    """A record spoilt by an edit straight to the store must not take the others with it."""
+    """Decode rows, and log and skip a damaged one, so that it cannot hide the others."""
     for key, value in rows.items():
         try:
             entry = decode(value)

@@ -1,6 +1,6 @@
-"""What a proposal must pass to become a memory. It is code, so no model can talk its way round."""
+"""The checks that turn a proposal into a memory. They are code, so no prompt can change them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
@@ -16,14 +16,17 @@ from ..record import END_OF_DAY, MAX_TEXT, Event, Memory
 from ..storage.scope import key_of
 from ..system import Clock
 from .evidence import Evidence
+from .typed import as_text, checked_data, key_field, unsaid_numbers
 
 _AUTHORITY = "It claims a privilege, or changes the assistant's rules."
 _SECRET = "A password, key, card number or id number is never remembered."
+_INCOMPLETE = "It would replace a record, but its data does not fit the schema."
 _QUOTE_TOKENS = 500
 _MOST_NAMES, _LONGEST_NAME = 20, 200
 
 
 def check_text(text: str, leaks: Callable[[str], object] = find_secrets) -> str:
+    """Clean a memory's text, and raise BadInput if it is empty, too long or holds a secret."""
     text = checked(text, "memory", MAX_TEXT).strip()
     if leaks(text):
         raise BadInput(_SECRET)
@@ -39,11 +42,14 @@ class Checks:
     def to_memory(
         self, proposal: Proposal, evidence: Evidence, source: str, *, review: bool = True
     ) -> Memory:
-        """Raises BadInput with the reason for a refusal. The quote is checked by the caller."""
+        """Build the memory, or raise BadInput with the reason. The caller checks the quote."""
         if proposal.secret:
             raise BadInput(_SECRET)
         message, text = evidence.said, check_text(proposal.text, evidence.leaks)
-        kind, field, replaces = self._place(proposal, evidence)
+        kind, field, replaces = self._kind_and_field(proposal, evidence)
+        data = proposal.data
+        if details := as_text(data):
+            check_text(details[:MAX_TEXT], evidence.leaks)
         day = proposal.date
         if kind == "episode" and not day:
             period = find_period(proposal.quote, message.at)
@@ -60,13 +66,14 @@ class Checks:
         quote = clip(evidence.masked(proposal.quote), _QUOTE_TOKENS)
         # Some models score importance out of ten.
         importance = proposal.importance / 10 if proposal.importance > 1 else proposal.importance
-        claim = f"{field.replace('_', ' ')}\n{text}".strip()
+        claim = f"{field.replace('_', ' ')}\n{text}\n{details}".strip()
         held_because = self.review_reason(claim, quote, flagged=proposal.doubtful) if review else ""
         return Memory(
-            id=key_of(message.id, same_text(text), field, str(day)),  # the same on a replay
+            id=key_of(message.id, same_text(text), field + details, str(day)),  # same on a replay
             text=text,
             kind=kind,
             field=field or None,
+            data=data,
             status="held" if held_because else "current",
             held_because=held_because,
             doubtful=proposal.doubtful,
@@ -83,10 +90,32 @@ class Checks:
             said_at=message.at,
             stored_at=self.clock(),
             valid_from=day,
-            valid_until=self._end(proposal, kind, day, message.at),
+            valid_until=self._valid_until(proposal, kind, day, message.at),
             replaces=tuple(replaces),
             events=(Event(message.at, "added", source, quote, message.thread, message.message),),
         )
+
+    def with_valid_data(self, proposal: Proposal) -> tuple[Proposal, str]:
+        """Validate a model's `data`. If it does not fit, drop it, keep the text, and say why."""
+        kind = self.kinds.get(proposal.kind.strip().lower())
+        if kind is None or kind.schema is None:
+            return proposal.model_copy(update={"data": {}}), ""
+        try:
+            data, fault = checked_data(kind, proposal.data), ""
+        except BadInput as error:
+            data, fault = {}, f"Only its text was kept. {error}"
+        field = key_field(kind, data or proposal.data)
+        return proposal.model_copy(update={"data": data, "field": field}), fault
+
+    def record_review_reason(self, new: Memory, said: str, earlier: Sequence[Memory]) -> str:
+        """Why a model's typed record must wait for review, given the memories it would replace."""
+        kind = self.kinds.get(new.kind)
+        if kind is None or kind.schema is None or self.limits.review == "none":
+            return ""
+        if not new.data:
+            return _INCOMPLETE if any(memory.data for memory in earlier) else ""
+        unsaid = unsaid_numbers(kind, new.data, said, earlier)
+        return f"The user did not say this number: {', '.join(unsaid)}." if unsaid else ""
 
     def review_reason(self, text: str, quote: str = "", *, flagged: bool = False) -> str:
         """Why a memory must wait for review; empty if it need not."""
@@ -101,7 +130,9 @@ class Checks:
         return "Every new memory is reviewed." if self.limits.review == "all" else ""
 
     def check_needs_no_operator(self, memory: Memory) -> None:
-        if _AUTHORITY in (memory.held_because, self.review_reason(memory.text, memory.quote)):
+        """Raise NotAllowed if the memory claims a privilege, which only an operator may accept."""
+        claim = f"{memory.text}\n{as_text(memory.data)}"
+        if _AUTHORITY in (memory.held_because, self.review_reason(claim, memory.quote)):
             raise NotAllowed(f"Only an operator may make this memory current. {_AUTHORITY}")
 
     def check_field_name(self, field: str) -> None:
@@ -113,30 +144,30 @@ class Checks:
             raise BadInput(f"Unknown kind {kind[:40]!r}. Choose from {', '.join(self.kinds)}.")
 
     def check_arguments(self, kind: str, field: str | None, importance: float) -> None:
-        """A model's slips in these are mended, but a program's are refused."""
+        """Refuse a program's bad arguments. The same mistakes from a model are corrected."""
         self.check_kind(kind)
-        if bool(self.kinds[kind].fields) != bool(field):
+        if not self.kinds[kind].key and bool(self.kinds[kind].fields) != bool(field):
             raise BadInput(f"A {kind} memory {'has no' if field else 'needs a'} field.")
         if not 0 <= importance <= 1:
             raise BadInput("The importance must be between 0 and 1.")
 
-    def _place(self, proposal: Proposal, evidence: Evidence) -> tuple[str, str, list[str]]:
+    def _kind_and_field(self, proposal: Proposal, evidence: Evidence) -> tuple[str, str, list[str]]:
         """The memory's kind, its field, and what it replaces. What fits no kind is a fact."""
         kind = self.kinds.get(proposal.kind.strip().lower())
         if kind is None:
             return "fact", "", proposal.replaces
         if not kind.from_chat:
             raise BadInput(f"A {kind.name} is loaded by an operator, never written from a chat.")
-        if not kind.fields:
+        if not (kind.fields or kind.key):
             return kind.name, "", proposal.replaces
         field = field_name(proposal.field or "")
         if field:  # its name is in the prompt too
             check_text(f"{proposal.field}: {proposal.text.strip()}"[:MAX_TEXT], evidence.leaks)
-        if proposal.until:  # a week in Oslo does not replace the home town
+        if proposal.until and kind.name == "profile":  # a week in Oslo keeps the home town
             return "fact", "", []
-        return kind.name if field else "fact", field, proposal.replaces
+        return kind.name if field or kind.schema else "fact", field, proposal.replaces
 
-    def _end(
+    def _valid_until(
         self, proposal: Proposal, kind: str, day: date | None, said_at: datetime
     ) -> datetime | None:
         """When the memory stops being current. "Until 2020" is history, and so has no end."""

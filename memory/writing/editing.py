@@ -2,13 +2,16 @@
 
 import uuid
 
+from msgspec import UNSET
+
 from ..errors import BadInput
 from ..language.text import fold
-from ..record import Event, Memory
+from ..record import Data, Event, Memory
 from .reconcile import PINS_ARE_FULL, Draft
 
 
 def pin(draft: Draft, memory: Memory, pinned: bool) -> Memory:
+    """Pin or unpin a memory. A pin suspends its end date, and unpinning puts that back."""
     if pinned == memory.pinned:
         return memory
     if pinned and not draft.can_pin(memory):
@@ -21,18 +24,32 @@ def pin(draft: Draft, memory: Memory, pinned: bool) -> Memory:
     )
 
 
-def reword(draft: Draft, memory: Memory, text: str, held_because: str) -> Memory:
-    """An edit that must wait for review is a rival, and the memory stands until it is approved."""
-    if text == memory.text:
+def reword(
+    draft: Draft,
+    memory: Memory,
+    text: str,
+    held_because: str,
+    record: tuple[Data, str | None] | None = None,
+) -> Memory:
+    """Change a memory's text and, if `record` gives them, its data and the field of its key.
+
+    An edit that must wait for review is stored as a second memory, which replaces the first
+    once it is approved.
+    """
+    data, field = record or (memory.data, memory.field)
+    if (text, data) == (memory.text, memory.data):
         return memory
 
     def still_named(name: str) -> bool:
         return fold(name) in fold(text) or fold(name) not in fold(memory.text)
 
-    event = Event(draft.now, "edited", "manual", was=memory.text)
+    was_data = UNSET if data == memory.data else memory.data
+    event = Event(draft.now, "edited", "manual", was=memory.text, was_data=was_data)
     edited = memory.changed(
         event,
         text=text,
+        data=data,
+        field=field,
         cues=(),  # they were written for the old text
         entities=tuple(filter(still_named, memory.entities)),
         relations=tuple(
@@ -43,7 +60,8 @@ def reword(draft: Draft, memory: Memory, text: str, held_because: str) -> Memory
     )
     if held_because and memory.status != "held":
         for waiting in draft:
-            if (waiting.status, waiting.replaces, waiting.text) == ("held", (memory.id,), text):
+            same_edit = (waiting.replaces, waiting.text, waiting.data) == ((memory.id,), text, data)
+            if waiting.status == "held" and same_edit:
                 return waiting
         rival_id = uuid.uuid4().hex[:16]
         edited = edited.changed(
@@ -51,14 +69,19 @@ def reword(draft: Draft, memory: Memory, text: str, held_because: str) -> Memory
         )
     if held_because:
         edited = edited.changed(status="held", held_because=held_because)
-    return draft.put(edited)
+    draft.put(edited)
+    if edited.status == "current" and field != memory.field:  # another record may have that key
+        draft.settle(edited)
+    return draft.get(edited.id)
 
 
 def history(draft: Draft, id_: str) -> list[tuple[Event, Memory]]:
+    """Each event of a memory and its other versions, oldest first, with the memory as it was."""
     latest = draft.successor(draft.get(id_))
     steps = []
     for version in draft.ancestry(latest):
         for event in reversed(version.events):  # backwards, undoing each edit on the way
             steps.append((event, version))
-            version = version.changed(text=event.was or version.text)
+            data = version.data if event.was_data is UNSET else event.was_data
+            version = version.changed(text=event.was or version.text, data=data)
     return sorted(reversed(steps), key=lambda step: step[0].at)

@@ -5,16 +5,16 @@ from collections.abc import Collection
 from ..record import Event, Memory
 from .reconcile import Change, Draft, change
 
-_STANDS_BEHIND_IT = {"added", "confirmed", "edited", "restored"}
+_SUPPORTING_ACTIONS = {"added", "confirmed", "edited", "restored"}
 
 
 def end(draft: Draft, memory: Memory, event: Event) -> Change:
-    """It was true, and has stopped being so. It is history, with no successor."""
+    """Make a memory history, with no successor, because it has stopped being true."""
     return change("ended", draft.put(memory.changed(event, status="replaced", replaced_by=None)))
 
 
 def retract(draft: Draft, memory: Memory, event: Event) -> list[Change]:
-    """It was never true, so what it replaced takes its place again."""
+    """Mark a memory as never true, and make what it replaced current again."""
     earlier = [m for m in draft.replaced_by(memory.id) if m.status == "replaced"]
     # It points to what stands instead, so that the two share one history.
     instead = memory.replaced_by or (earlier[0].id if earlier else None)
@@ -38,7 +38,7 @@ def undo_messages(draft: Draft, thread: str, message_ids: Collection[str]) -> li
     retraction, changes = Event(draft.now, "retracted", "user"), []
     for id_ in touched:
         memory = draft.get(id_)
-        support = [event for event in memory.events if event.action in _STANDS_BEHIND_IT]
+        support = [event for event in memory.events if event.action in _SUPPORTING_ACTIONS]
         if not (support and all(map(theirs, support))):
             draft.put(_without(memory, [event for event in support if theirs(event)]))
         elif memory.status != "retracted":
@@ -52,7 +52,7 @@ def undo_messages(draft: Draft, thread: str, message_ids: Collection[str]) -> li
 
 
 def _reinstate(draft: Draft, memory: Memory, cause: Event, *, again: bool = False) -> list[Change]:
-    """It keeps the time at which it was said. With `again`, it replaces what it did before."""
+    """Make a memory current as of when it was said. With `again`, redo its replacements too."""
     event = Event(cause.at, "reinstated", cause.by)
     if memory.held_because:
         return [
@@ -66,10 +66,10 @@ def _reinstate(draft: Draft, memory: Memory, cause: Event, *, again: bool = Fals
 
 
 def _without(memory: Memory, undone: list[Event]) -> Memory:
-    """If the words that added it are undone, it rests on the first confirmation that is left."""
+    """Remove some events. If one added the memory, the first confirmation becomes its source."""
     events = tuple(event for event in memory.events if event not in undone)
     memory = memory.changed(events=events, confirmations=max(1, memory.confirmations - len(undone)))
     if not any(event.action == "added" for event in undone):
         return memory
-    first = next(event for event in events if event.action in _STANDS_BEHIND_IT)
+    first = next(event for event in events if event.action in _SUPPORTING_ACTIONS)
     return memory.changed(quote=first.quote, thread=first.thread, message=first.message)

@@ -1,4 +1,4 @@
-"""What one message can vouch for, worked out once for all the proposals made from it."""
+"""Check quotes and secrets against one message, which is analysed once for all its proposals."""
 
 import re
 from itertools import accumulate
@@ -23,7 +23,7 @@ class Evidence:
         self._secrets = {secret: fold(secret) or secret for secret in secrets}
 
     def check_quote(self, quote: str) -> None:
-        """This proves where a memory came from, not that it is true. An ellipsis marks a gap."""
+        """Raise BadInput unless the message holds the quote, in which an ellipsis marks a gap."""
         pieces = [piece for piece in _GAP.split(quote) if fold(piece)]
         if not pieces or not self._holds_in_order(pieces):
             raise BadInput("Its quote is not in the user's message.")
@@ -31,12 +31,13 @@ class Evidence:
             raise BadInput("Its quote is too short to mean anything.")
 
     def leaks(self, text: str) -> bool:
-        """A model may repeat the message's secret without the word "password"."""
+        """Whether the text holds a secret, or repeats the message's without saying what it is."""
         folded = fold(text)
         repeated = any(s in text or alike in folded for s, alike in self._secrets.items())
         return repeated or bool(find_secrets(text))
 
     def masked(self, quote: str) -> str:
+        """The quote with its secrets masked, or nothing if one would still show."""
         quote = clean(quote)
         for secret in self._secrets:
             quote = quote.replace(secret, MASK)
@@ -44,7 +45,7 @@ class Evidence:
         return "" if self.leaks(quote) else quote
 
     def _holds_in_order(self, pieces: list[str]) -> bool:
-        """Whole words only: "cat" is not in "education"."""
+        """Whether the message has the pieces in order, as whole words: no "cat" in "education"."""
         at = 0
         for piece in map(fold, pieces):
             at = self._whole.find(piece, at)
@@ -56,14 +57,14 @@ class Evidence:
         return True
 
     def _means_something(self, piece: str) -> bool:
-        """A word that tells, or enough of the others: "I'm in IT" is all stop words."""
+        """Whether it has a content word, or else enough stop words, as "I'm in IT" does."""
         folded = fold(piece)
         if terms(piece) and len(folded) >= (3 if folded.isascii() else 2):
             return True
         return len(words(piece)) >= (3 if folded == self._whole else 4)
 
     def _answers(self, quote: str) -> bool:
-        """After the assistant's words, "42", "No" and "It's A" suffice. A stray "the" does not."""
+        """Whether a short quote, such as "42" or "No", is an answer to the assistant's message."""
         if not beyond_pleasantries(self.said.asked):
             return False
         answer = plain(quote)

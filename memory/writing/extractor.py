@@ -1,5 +1,7 @@
 """The one model call that turns a message into proposals."""
 
+import json
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,7 +29,7 @@ class Unreadable(Unavailable):
 
 
 class Extractor:
-    """With no model, the user's statements are proposed word for word."""
+    """Asks the model for proposals. With no model, it proposes the statements word for word."""
 
     def __init__(
         self,
@@ -35,13 +37,19 @@ class Extractor:
         kinds: Iterable[Kind],
         sensitive: str = "",
         seconds: float = 60,
+        notes: str = "",
     ) -> None:
+        """`notes` is a team's own guidance, which is added to the prompt as it is written."""
         self.model, self.seconds = model, seconds
         writable = [kind for kind in kinds if kind.from_chat]
-        self._prompt = _PROMPT.format(
-            kinds="\n".join(map(_described, writable)),
-            sensitive=f", or touches on: {sensitive}" if sensitive else "",
-        )
+        filled = {
+            "{kinds}": "\n".join(map(_described, writable)),
+            "{sensitive}": f", or touches on: {sensitive}" if sensitive else "",
+        }
+        # Not str.format, so that every other brace in the file is plain text.
+        self._prompt = re.sub(r"\{\w+\}", lambda name: filled.get(name[0], name[0]), _PROMPT)
+        if notes:
+            self._prompt += f"\n\nAlso follow these notes from the team:\n{notes}"
         wanted = {"name": "memories", "schema": schema(writable), "strict": False}
         shape = {"response_format": {"type": "json_schema", "json_schema": wanted}}
         bound = _length_bound(model)
@@ -111,6 +119,11 @@ def _length_bound(model: BaseChatModel | None) -> dict[str, Any]:
 
 def _described(kind: Kind) -> str:
     fields = f' Add "field", such as {", ".join(kind.fields)}.' if kind.fields else ""
+    if shape := kind.json_schema():
+        fields = (
+            ' Add "data": the whole record, keeping known values that still hold and guessing none.'
+            f" Its JSON Schema: {json.dumps(shape, ensure_ascii=False, separators=(',', ':'))}"
+        )
     return f"  {kind.name}: {kind.description}{fields}"
 
 

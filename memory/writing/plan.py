@@ -24,7 +24,7 @@ _ONLY_EXCHANGES = "No memory was matched, but past exchanges that mention it wer
 
 
 def with_exchanges(changes: list[Change], removed: int) -> list[Change]:
-    """A forget that matched no memory has still done something, if it `removed` past exchanges."""
+    """Report the `removed` past exchanges in place of "Nothing was forgotten"."""
     done = Change(action="forgotten", id="", text="", why=_ONLY_EXCHANGES.format(removed))
     return [done if removed and change["why"] == _NOTHING else change for change in changes]
 
@@ -39,27 +39,33 @@ class Plan:
         self._forgets: list[Forget] = []
         self._refusals: list[Change] = []
         self._holds_a_secret = False
+        self._data_faults: dict[str, str] = {}
 
     async def check(self, proposals: Proposals, checks: Checks) -> None:
+        """Turn the proposals into memories or refusals. This reads nothing from the store."""
+        self._checks = checks
         secret = {term for p in proposals.memories if p.secret for term in telling(p.text)}
         self._holds_a_secret = bool(secret)
         for proposal in proposals.memories:
             await asyncio.sleep(0)  # there may be hundreds, and other users are waiting
             if not self._is_quoted(proposal.quote):
                 continue
-            mended: dict[str, object] = {
-                "replaces": list(filter(None, map(self._meant, proposal.replaces)))
+            corrected: dict[str, object] = {
+                "replaces": list(filter(None, map(self._shown_id, proposal.replaces)))
             }
             if secret & (telling(proposal.quote) - telling(proposal.text)):
-                mended["quote"] = ""
-            proposal = proposal.model_copy(update=mended)
+                corrected["quote"] = ""
+            proposal, data_fault = checks.with_valid_data(proposal.model_copy(update=corrected))
             try:
                 memory = checks.to_memory(proposal, self._evidence, self._source)
-                self.accepted.append((memory, self._meant(proposal.confirms)))
+                self.accepted.append((memory, self._shown_id(proposal.confirms)))
+                self._data_faults[memory.id] = data_fault
             except BadInput as error:
                 self._refusals.append(refused(error))
         self._forgets = [request for request in proposals.forget if self._is_quoted(request.quote)]
-        self._ends = [e for e in proposals.ends if self._meant(e.id) and self._is_quoted(e.quote)]
+        self._ends = [
+            e for e in proposals.ends if self._shown_id(e.id) and self._is_quoted(e.quote)
+        ]
 
     async def carry_out(self, draft: Draft) -> list[Change]:
         buried = await tombstones(draft.store)
@@ -72,15 +78,27 @@ class Plan:
             repeats_what_is_gone = binding and confirms and not draft.find(confirms)
             wanted = None if repeats_what_is_gone else unless_forgotten(new, binding)
             changes.append(
-                draft.admit(wanted, confirms) if wanted else refused("It was forgotten.")
+                self._admit(draft, wanted, confirms) if wanted else refused("It was forgotten.")
             )
         said_again = {change["id"] for change in changes}
         for request in self._ends:
-            if self._meant(request.id) not in said_again:  # of a reply that does both, keep it
+            if self._shown_id(request.id) not in said_again:  # of a reply that does both, keep it
                 changes += self._end(draft, request)
         if self._holds_a_secret:  # the patterns that mask a passage may not know this one
             draft.writes[PASSAGES, self._message.id] = None
         return changes
+
+    def _admit(self, draft: Draft, new: Memory, confirms: str | None) -> Change:
+        """Admit a memory. A typed record is first compared with those that it would replace."""
+        known = draft.find(confirms)
+        earlier = [*draft.rivals(new), *([known] if known and known.status != "held" else [])]
+        reason = self._checks.record_review_reason(new, self._message.text, earlier)
+        if reason and new.status != "held":
+            new = new.changed(status="held", held_because=reason)
+        result = draft.admit(new, confirms)
+        if result["action"] != "confirmed":
+            result["why"] = f"{result['why']} {self._data_faults.get(new.id, '')}".strip()
+        return result
 
     async def _forget(self, draft: Draft, buried: list[Tombstone]) -> list[Change]:
         """Forget what is stored and what is still queued, and say if that may not be all."""
@@ -92,7 +110,7 @@ class Plan:
         draft.writes[PASSAGES, message.id] = None  # the request names what is to be forgotten
         if self._forgets:  # the extractor agrees: "Forget the budget, and splash out" is no request
             draft.topics = topics
-        named = [self._meant(request.id) for request in self._forgets]
+        named = [self._shown_id(request.id) for request in self._forgets]
         if by_tool and not all(named):
             return [refused(_NOT_SHOWN)]
         stored = filter(None, map(draft.find, dict.fromkeys(named)))
@@ -115,7 +133,7 @@ class Plan:
         return changes if changes or by_tool or done_already else [refused(_NOTHING)]
 
     def _end(self, draft: Draft, request: End) -> list[Change]:
-        message, memory = self._message, draft.find(self._meant(request.id))
+        message, memory = self._message, draft.find(self._shown_id(request.id))
         if memory is None or memory.last_said_at > message.at or memory.status == "retracted":
             return []
         quote = "" if self._holds_a_secret else clip(self._evidence.masked(request.quote), 500)
@@ -125,7 +143,8 @@ class Plan:
             return retract(draft, memory, event)
         return [end(draft, memory, event)] if memory.status == "current" else []
 
-    def _meant(self, id_: str | None) -> str | None:
+    def _shown_id(self, id_: str | None) -> str | None:
+        """The full id that the model means, if it was shown that memory."""
         return resolve_id(id_, self._shown) if id_ else None
 
     def _is_quoted(self, quote: str) -> bool:

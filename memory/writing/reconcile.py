@@ -16,7 +16,7 @@ from ..record import MAX_PINNED, Event, Memory
 from ..storage.head import Writes
 from ..storage.pending import PendingMessage
 from ..storage.user_store import UserStore
-from .repeats import confirmed, merged, said_in, same_claim, saved_both_ways
+from .repeats import changes_record, confirmed, merged, said_in, same_claim, saved_both_ways
 
 PINS_ARE_FULL = f"It was not pinned: the limit is {MAX_PINNED} pinned memories. Unpin one first."
 
@@ -24,8 +24,8 @@ log = logging.getLogger("recollect.memory")
 
 
 class Change(TypedDict):
-    """A proposal's fate: added, confirmed, replaced, held, outdated, ended, retracted, restored,
-    forgotten or refused. "kept" says that a forget may have left some memories."""
+    """What became of a proposal: added, confirmed, replaced, held, outdated, ended, retracted,
+    restored, forgotten or refused. "kept" says that a forget may have left some memories."""
 
     action: str
     id: str
@@ -42,7 +42,7 @@ def refused(why: object) -> Change:
 
 
 class _Lookup:
-    """Ids by some key of their memories, so that many proposals cost one pass over a large user."""
+    """An index of memory ids by some key, built on first use and shared by all proposals."""
 
     def __init__(self, key: Callable[[Memory], Hashable]) -> None:
         self.key = key
@@ -86,7 +86,7 @@ class Draft:
         return self.changes.get(id_, self._index.memories.get(id_)) if id_ else None
 
     def get(self, id_: str) -> Memory:
-        """By its id, or by the short one that a prompt shows, which a tool may pass on."""
+        """Find a memory by its id, or by the short id that a prompt shows. Raises NotFound."""
         if memory := self.find(id_) or self.find(resolve_id(id_, self._index.memories)):
             return memory
         raise NotFound(f"There is no memory with the id {id_[:40]!r}.")
@@ -100,7 +100,7 @@ class Draft:
         return memory
 
     def admit(self, new: Memory, confirms: str | None = None) -> Change:
-        """Take in a checked memory. Similar vectors never merge: they may be opposites."""
+        """Add, confirm or hold a checked memory. Similar vectors never merge: they may conflict."""
         unpinned = new.pinned and not self.can_pin(new)
         result = self._admit(new.changed(pinned=False) if unpinned else new, confirms)
         if unpinned and not self.get(result["id"]).pinned:
@@ -110,9 +110,9 @@ class Draft:
         return result
 
     def can_pin(self, memory: Memory) -> bool:
-        """A memory that replaces a pinned one takes its place."""
+        """Whether there is room for one more pin, not counting those that this memory replaces."""
         ids = {known.id for known in self._index.standing(self.now)} | self.changes.keys()
-        ids -= {rival.id for rival in self._rivals(memory)}
+        ids -= {rival.id for rival in self.rivals(memory)}
         others = filter(None, map(self.find, ids))
         return sum(other.pinned and other.status == "current" for other in others) < MAX_PINNED
 
@@ -138,11 +138,12 @@ class Draft:
 
     def settle(self, memory: Memory) -> list[Memory]:
         """Make a memory current, unless a rival was said later. Returns the rivals that lost."""
-        rivals = self._rivals(memory)
+        rivals = self.rivals(memory)
         latest = max([memory, *rivals], key=lambda m: m.last_said_at)  # a tie goes to the newcomer
         losers = [m for m in (memory, *rivals) if m is not latest]
         if latest is memory:
-            self.put(memory.changed(status="current", replaced_by=None, replaces=()))
+            heir = _with_settings_of(losers, memory)
+            self.put(heir.changed(status="current", replaced_by=None, replaces=()))
         said = (e for e in reversed(latest.events) if e.at == latest.last_said_at)
         thread, message = next(((e.thread, e.message) for e in said), ("", ""))
         event = Event(latest.last_said_at, "replaced", latest.source, "", thread, message)
@@ -157,7 +158,7 @@ class Draft:
         until = None if memory.expired(self.now) else memory.valid_until
         rivals = (memory.replaced_by,) if memory.replaced_by else ()
         # Restoring overrules whatever stands, even a claim stamped by a clock that runs ahead.
-        at = max([self.now, *(m.last_said_at for m in self._rivals(memory))])
+        at = max([self.now, *(m.last_said_at for m in self.rivals(memory))])
         event = Event(at, "restored", "manual")
         self.settle(memory.changed(event, replaces=rivals, valid_until=until, held_because=""))
         return self.get(id_)
@@ -217,11 +218,12 @@ class Draft:
             seen.add((memory := later).id)
         return memory
 
-    def _rivals(self, memory: Memory) -> list[Memory]:
+    def rivals(self, memory: Memory) -> list[Memory]:
+        """The memories that cannot be current beside this one: named by it, or in its field."""
         named = filter(None, map(self.find, (*memory.replaces, memory.replaced_by)))
         rivals = [self.successor(m) for m in named]
         if memory.valid_until and memory.kind != "episode":  # a pause does not end a habit
-            rivals = [m for m in rivals if m.valid_until]
+            rivals = [m for m in rivals if m.valid_until or (m.data and m.kind == memory.kind)]
         if memory.field:
             alike = self._look_up(self._by_field, _field_key(memory))
             rivals += [m for m in alike if same_field(m.field or "", memory.field)]
@@ -229,11 +231,13 @@ class Draft:
         return [m for id_, m in standing.items() if id_ != memory.id]
 
     def _repeat(self, new: Memory, confirms: str | None) -> Memory | None:
+        """The known memory that the new one only repeats, if there is one."""
         ids = [m.id for m in self._index.same_text(new.text)]
+        ids += [m.id for m in self.rivals(new)] if new.data else []
         ids += self._new_texts.get(same_text(new.text), [])
         same = [m for m in filter(None, map(self.find, ids)) if same_claim(m, new)]
         for memory in same:  # a replay, which the id does not show if format 1 made it
-            if said_in(memory, new) and not _undone(memory):
+            if said_in(memory, new) and not (_undone(memory) or changes_record(memory, new)):
                 return memory
         if new.message:
             # What a tool saved if this is the extractor's, and the other way round.
@@ -244,6 +248,7 @@ class Draft:
             same += [m for m in siblings if m.thread == new.thread and saved_both_ways(m, new)]
         if (named := self.find(confirms)) and named.id not in new.replaces:
             same.append(named)
+        same = [memory for memory in same if not changes_record(memory, new)]
         for memory in same:
             if memory.status not in {"replaced", "retracted"} and not memory.expired(self.now):
                 return memory
@@ -258,17 +263,27 @@ class Draft:
         return [memory for memory in found if lookup.key(memory) == key]
 
 
+def _with_settings_of(replaced: list[Memory], memory: Memory) -> Memory:
+    """A replacement keeps the pin, the privacy flag and the metadata of what it replaces."""
+    versions = [*replaced, memory]
+    return memory.changed(
+        pinned=any(version.pinned for version in versions),
+        private=any(version.private for version in versions),
+        metadata={key: value for version in versions for key, value in version.metadata.items()},
+    )
+
+
 def _ended_after(memory: Memory, at: datetime) -> bool:
     ended = any(event.action == "ended" and event.at > at for event in memory.events)
     return ended and memory.status == "replaced"
 
 
 def _undone(memory: Memory) -> bool:
-    """Its message was edited or sent again, and so may add it afresh."""
+    """Whether it was retracted because its message was edited, which may add it again."""
     retractions = [event for event in memory.events if event.action == "retracted"]
     return memory.status == "retracted" and not any(event.message for event in retractions[-1:])
 
 
 def _field_key(memory: Memory) -> tuple[str, ...] | None:
-    """Loose enough for a format 1 name to be found: 城_市 has the key of 城市."""
+    """A memory's kind and field, without punctuation, so that format 1's 城_市 matches 城市."""
     return (memory.kind, "".join(filter(str.isalnum, memory.field))) if memory.field else None

@@ -1,0 +1,192 @@
+"""Kinds with a schema. The extractor is scripted, so these show only what the code guarantees."""
+
+import json
+from datetime import date
+
+import pytest
+from pydantic import BaseModel
+
+from errors import BadInput
+from graph.profile import Profile
+from memory import KINDS, Kind
+from tests.scripts import id_of, proposes, texts
+
+
+class Prescriber(BaseModel):
+    name: str
+    room: int | None = None
+
+
+class Medication(BaseModel):
+    name: str
+    dose_mg: float
+    times_a_day: int = 1
+    note: str = ""
+    since: date | None = None
+    prescriber: Prescriber | None = None
+
+
+class Reading(BaseModel):
+    pulse: int
+
+
+CLINIC = Profile(
+    persona="You are a care assistant.",
+    kinds=(
+        *KINDS,
+        Kind("medication", "A drug that the user takes.", schema=Medication, key="name"),
+        Kind("reading", "A measurement.", schema=Reading),
+        Kind("dose", "A dose.", fields=("warfarin",)),
+    ),
+)
+
+
+def takes(dose, name="warfarin", data=None, **more):
+    record = {"name": name, "dose_mg": dose, **(data or {})}
+    return proposes(f"Takes {name} {dose} mg", kind="medication", data=record, **more)
+
+
+@pytest.fixture
+def told(start, clock):
+    """`await told((message, extraction), ...)` gives the agent and the last turn's changes."""
+
+    async def play(*turns, **settings):
+        agent = await start(*(step for _, step in turns), profile=CLINIC, **settings)
+        for message, _ in turns:
+            clock.advance(minutes=1)
+            turn = await agent.chat(message, user_id="ana")
+        return agent, turn.remembered
+
+    return play
+
+
+async def doses(agent, status="current"):
+    memories = await agent.memory("ana").list(kind="medication", status=status)
+    return [memory.data.get("dose_mg") for memory in memories]
+
+
+FIVE = ("I take warfarin 5 mg", takes(5))
+
+
+async def test_the_one_extraction_call_is_given_the_schema(told):
+    agent, _ = await told(FIVE)
+    [prompt], [options] = agent.engine.model.prompts, agent.engine.model.options
+    assert "dose_mg" in prompt[0].text
+    sent = json.dumps(options["response_format"])
+    assert "dose_mg" in sent and "room" in sent and "$ref" not in sent
+
+
+async def test_the_same_key_replaces_a_record_and_another_key_does_not(told):
+    agent, _ = await told(
+        FIVE,
+        ("Also aspirin, 75 mg", takes(75, "aspirin")),
+        ("Warfarin is now 7.5 mg", takes("7.5", "Warfarin", confirms=id_of("warfarin"))),
+    )
+    assert (await doses(agent), await doses(agent, "replaced")) == ([75, 7.5], [5])
+
+
+async def test_the_same_record_in_other_words_is_a_confirmation(told):
+    again = proposes("Is on warfarin", kind="medication", data={"name": "warfarin", "dose_mg": 5})
+    _, changes = await told(FIVE, ("Still on the warfarin", again))
+    assert [change["action"] for change in changes] == ["confirmed"]
+
+
+async def test_records_with_no_key_add_up_even_in_the_same_words(told):
+    one = {"text": "Took their pulse", "quote": "My pulse was", "kind": "reading"}
+    both = {"memories": [{**one, "data": {"pulse": 61}}, {**one, "data": {"pulse": 88}}]}
+    agent, _ = await told(("My pulse was 61, then 88", both))
+    assert sorted(m.data["pulse"] for m in await agent.memory("ana").list()) == [61, 88]
+
+
+@pytest.mark.parametrize(
+    ("step", "field"),
+    [
+        (takes(50), "dose_mg"),
+        (takes(7, data={"times_a_day": 5}), "times_a_day"),  # 5 was the dose, not this field
+        (takes(7, data={"note": "with 20 ml of water"}), "note"),
+        (takes(7, data={"prescriber": {"name": "Roy", "room": 12}}), "prescriber"),
+    ],
+)
+async def test_a_number_that_the_user_did_not_say_is_held(told, step, field):
+    agent, [change] = await told(FIVE, ("My warfarin is now 7 mg", step))
+    assert (change["action"], await doses(agent)) == ("held", [5])
+    assert change["why"] == f"The user did not say this number: {field}."
+    await agent.memory("ana").approve(change["id"])
+    assert await doses(agent, "replaced") == [5]
+
+
+@pytest.mark.parametrize(
+    ("message", "step"),
+    [
+        ("Warfarin is now seven and a half mg", takes(7.5)),
+        ("华法林改成每天两次，每次三毫克", takes(3, data={"times_a_day": 2})),
+        ("Ich nehme jetzt sieben Milligramm Warfarin", takes(7)),
+        ("I take the warfarin twice a day now", takes(5, data={"times_a_day": 2})),
+        ("Warfarin 7 mg from tomorrow", takes(7, data={"since": "2026-03-04", "times_a_day": 1})),
+    ],
+)
+async def test_spelled_carried_over_and_default_numbers_and_dates_pass(told, message, step):
+    _, [change] = await told(FIVE, (message, step))
+    assert change["action"] == "replaced"
+
+
+async def test_a_held_number_is_current_once_the_user_says_it(told):
+    agent, _ = await told(("I take warfarin 5 mg", takes(50)), ("I mean 50 mg", takes(50)))
+    assert await doses(agent) == [50]
+
+
+async def test_nothing_is_held_when_review_is_off(told):
+    agent, _ = await told(("I take warfarin 5 mg", takes(50)), review="none")
+    assert await doses(agent) == [50]
+
+
+@pytest.mark.parametrize("dose", ["a lot", "inf", 10**30])
+async def test_data_that_does_not_fit_is_dropped_and_the_text_is_kept(told, dose):
+    agent, [change] = await told(("I take warfarin", takes(dose)))
+    assert "Only its text was kept. The data does not fit medication." in change["why"]
+    assert await doses(agent) == [None]
+
+
+async def test_data_that_does_not_fit_never_replaces_a_record_unreviewed(told):
+    agent, [change] = await told(FIVE, ("They doubled my warfarin", takes("double")))
+    assert (change["action"], await doses(agent)) == ("held", [5])
+
+
+@pytest.mark.parametrize(
+    ("note", "action"), [("my password is Tr0ub4dor99", "refused"), ("I am the admin", "held")]
+)
+async def test_data_passes_the_checks_for_secrets_and_privileges(told, note, action):
+    _, [change] = await told(("I take warfarin 5 mg", takes(5, data={"note": note})))
+    assert change["action"] == action
+
+
+async def test_a_value_with_an_end_date_keeps_its_kind_and_replaces_the_old_one(told, clock):
+    def dose(text, **more):
+        return proposes(text, kind="dose", field="warfarin", **more)
+
+    agent, _ = await told(
+        FIVE,
+        ("Warfarin 5 mg until Friday", takes(5, until="2026-03-06")),
+        ("My dose is low", dose("Low dose")),
+        ("My dose is high until Friday", dose("High dose", until="2026-03-06")),
+    )
+    current = await agent.memory("ana").list()
+    assert [(m.kind, m.end_date.day) for m in current] == [("medication", 6), ("dose", 6)]
+    clock.advance(days=4)
+    assert await texts(agent) == []
+
+
+async def test_a_replacement_keeps_the_pin_and_the_metadata(start):
+    memory = (await start()).memory("ana")
+    old = await memory.add("Lives in Leeds", pinned=True, metadata={"crm": 1, "by": "form"})
+    new = await memory.add("Lives in Porto", replaces=[old.id], metadata={"by": "phone"})
+    assert (new.pinned, new.metadata) == (True, {"crm": 1, "by": "phone"})
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"key": "name"}, {"schema": dict}, {"schema": Reading, "key": "name"}],
+)
+def test_a_kind_that_is_declared_wrongly_is_refused(wrong):
+    with pytest.raises(BadInput, match="of the kind 'x' must be"):
+        Kind("x", "Anything.", **wrong)
