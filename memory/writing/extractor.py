@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from ..errors import CutOff, Moderated, Rejected, Unavailable
 from ..kinds.kind import Kind
@@ -18,6 +18,7 @@ from ..proposals import Proposal, Proposals, parse, schema
 from ..recall.lines import as_lines
 from ..storage.pending import PendingMessage
 from .model_call import call_unseen, stopped_early
+from .prompt_cache import system_message
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 _PASSAGE_TOKENS = 120
@@ -62,12 +63,12 @@ class Extractor:
         if self.model is None:
             return Proposals(memories=[Proposal(text=p, quote=p) for p in _passages(message.text)])
         parts = [
-            self._prompt,  # the fixed part comes first, so that a provider can cache it
             as_lines("known", known),
             as_lines("earlier", earlier),
             f"The message was written on {message.at:%A %Y-%m-%d}.",
         ]
-        prompt = [SystemMessage("\n\n".join(filter(None, parts))), HumanMessage(message.text)]
+        system = system_message(self._prompt, "\n\n".join(filter(None, parts)))
+        prompt = [system, HumanMessage(message.text)]
         try:
             reply = await self._ask(self.model, prompt)
         except (CutOff, Moderated) as error:  # about this message alone, so not an outage
@@ -106,10 +107,15 @@ class Extractor:
 
 
 def _length_bound(model: BaseChatModel | None) -> dict[str, Any]:
-    """Under the name that the client knows, unless it has been given a bound of its own."""
+    """Return the option that limits the reply's length, unless the operator has set a limit."""
     names = [name for name in ("max_tokens", "max_output_tokens") if hasattr(model, name)]
     extra_body = getattr(model, "extra_body", None) or {}
-    if not names or getattr(model, names[0]) or any(name.startswith("max_") for name in extra_body):
+    if not names or any(name.startswith("max_") for name in extra_body):
+        return {}
+    limit = getattr(model, names[0])
+    # langchain-anthropic fills in the model's maximum when no limit is given.
+    maximum = (getattr(model, "profile", None) or {}).get("max_output_tokens")
+    if limit and (limit != maximum or limit < _REPLY_TOKENS):
         return {}
     if getattr(model, "openai_api_base", None) and not getattr(model, "use_responses_api", False):
         # The client would rename it to max_completion_tokens, which Ollama, for one, ignores.

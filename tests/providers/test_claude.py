@@ -55,3 +55,9 @@ async def test_a_stream_that_closes_early_is_cut_off():
     async with chatting(closing, at=at_claude) as chat:
         turn = await chat.say()
     assert (turn.reply, turn.incomplete, chat.tokens) == ("Once upon", "cut", ["Once upon"])
+
+
+async def test_extraction_is_bounded_though_the_client_defaults_to_the_models_maximum():
+    async with chatting(claude, at=at_claude, extracts=True) as chat:
+        await chat.say("I keep bees")
+    assert chat.requests[0]["max_tokens"] > chat.requests[-1]["max_tokens"] == 8000
