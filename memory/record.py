@@ -120,6 +120,12 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         """The text that is embedded. It is also the key of the vector until that is stored."""
         return f"{self.text}\n{', '.join(self.cues)}" if self.cues else self.text
 
+    @property
+    def details(self) -> str:
+        """Its data as text for a prompt, without the fields that its own text already spells."""
+        parts = (data_as_text({name: value}) for name, value in sorted(self.data.items()))
+        return "; ".join(part for part in parts if part and f"{part};" not in f"{self.text};")
+
     def expired(self, now: datetime) -> bool:
         return self.valid_until is not None and self.valid_until <= now
 
@@ -148,6 +154,15 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     def to_json(self) -> dict[str, Any]:
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return plain
+
+
+def data_as_text(data: Data) -> str:
+    """Data as "name: warfarin; dose_mg: 5", which is the text of a record that was given none."""
+    return "; ".join(
+        f"{name}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
+        for name, value in data.items()
+        if value not in (None, "")
+    )
 
 
 class Entry(NamedTuple):

@@ -5,17 +5,19 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
+from msgspec.structs import replace
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..errors import BadInput
 from ..language.columns import ASSISTANTS
 from ..language.secrets import find_secrets, redact
 from ..language.text import MAX_MESSAGE, checked, checked_id, clean, field_name, words
-from ..record import MAX_TEXT, Event, Memory, Metadata, decode
+from ..record import MAX_TEXT, Event, Memory, Metadata, data_as_text, decode
 from ..storage.head import Json
 from ..storage.scope import key_of
 from ..writing.checks import Checks
 from ..writing.metadata import checked_metadata
+from ..writing.typed import checked_data, imported_data, key_field
 
 _TIME = TypeAdapter(datetime)
 
@@ -75,15 +77,25 @@ def read_line(value: Json, checks: Checks, now: datetime) -> tuple[Memory, str]:
     longest = MAX_MESSAGE if line.speaker.lower() in ASSISTANTS else MAX_TEXT
     text = redact(checked(line.text, "text", longest))
     field = (line.field or "") if checks.kinds[kind].fields else ""
+    data = {}
+    if checks.kinds[kind].schema and "data" in value:
+        data = imported_data(checked_data(checks.kinds[kind], value["data"]))
     # What an id is made of must never change, or a second run would add the line again.
-    parts = (text, kind, "_".join(words(field))[:64], line.speaker, line.thread)
+    parts = (
+        text + data_as_text(data),
+        kind,
+        "_".join(words(field))[:64],
+        line.speaker,
+        line.thread,
+    )
     last_day = line.expiration_date
     memory = Memory(
         **line.model_dump(exclude={"text", "kind", "field", "expiration_date"}),
         text=text,
         id=key_of(*parts, str(dated)),
         kind=kind,
-        field=field_name(field) or None,
+        field=field_name(field) or key_field(checks.kinds[kind], data) or None,
+        data=data,
         metadata=_flat(value.get("metadata")),
         source="import",
         said_at=said_at,
@@ -101,10 +113,16 @@ def read_record(value: Json) -> Memory:
     memory = memory.changed(
         text=redact(checked(memory.text, "text", MAX_TEXT)),
         quote=memory.quote and redact(memory.quote),
-        events=tuple(e.quoting(e.quote and redact(e.quote)) for e in memory.events),
+        events=tuple(map(_masked_event, memory.events)),
+        data=imported_data(memory.data),
         metadata=_flat(memory.metadata),
     )
     return _without_secret_names(memory)
+
+
+def _masked_event(event: Event) -> Event:
+    was_data = event.was_data and imported_data(event.was_data)
+    return replace(event, quote=event.quote and redact(event.quote), was_data=was_data)
 
 
 def _flat(metadata: object) -> Metadata:

@@ -16,6 +16,7 @@ from ..storage.head import Json
 from ..storage.pending import PendingMessage
 from ..user import UserMemory
 from ..writing.checks import Checks, check_text
+from ..writing.typed import key_field
 from ..writing.writer import Writer
 from .files import FileReader
 from .formats.base import Owners
@@ -43,7 +44,7 @@ async def import_upload(
         batch = batches.get(memory.store.scope, Batch())
         reviewed = Imported()
         if review:
-            known = {record.text for record in await memory.list(status="all")}
+            known = {record.text + record.details for record in await memory.list(status="all")}
             reviewed = await asyncio.to_thread(_review, writer.checks, batch, spool, known)
         importer = Importer(writer, memory.store.base, extract, dry_run=dry_run)
         result = await importer.store({memory.store.scope: batch}, spool)
@@ -62,7 +63,7 @@ def _review(checks: Checks, batch: Batch, spool: Spool, known: set[str]) -> Impo
     for id_, item in list(batch.items.items()):
         record = spool.get(item.place)
         del batch.items[id_]
-        if record.text in known:
+        if record.text + record.details in known:
             result.skipped += 1
             continue
         try:
@@ -85,6 +86,8 @@ def _reviewed_memory(checks: Checks, memory: Memory) -> Memory:
     """What was held stays held, and what a chat would hold is held, whatever the file says."""
     now, field = checks.clock(), field_name(memory.field or "")
     checks.check_arguments(memory.kind, field, memory.importance)
+    if memory.data and checks.kinds[memory.kind].key:  # or one key could have two current records
+        field = key_field(checks.kinds[memory.kind], memory.data) or field
     if not checks.kinds[memory.kind].from_chat:
         raise BadInput(f"A {memory.kind} is loaded by an operator.")
     checks.check_field_name(field)
@@ -108,6 +111,7 @@ def _reviewed_memory(checks: Checks, memory: Memory) -> Memory:
         events=tuple(_reviewed_event(event, now) for event in memory.events),
     )
     shown = [field.replace("_", " "), memory.text, memory.speaker, *map(" ".join, memory.relations)]
+    shown.append(memory.details)
     reason = checks.review_reason("\n".join(shown).strip(), memory.quote) or memory.held_because
     held = memory.status == "held" or (memory.status == "current" and reason)
     return memory.changed(status="held" if held else memory.status, held_because=reason)

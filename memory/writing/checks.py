@@ -12,11 +12,11 @@ from ..language.secrets import find_secrets
 from ..language.text import checked, clean, clip, field_name, same_text
 from ..options import MemoryLimits
 from ..proposals import Proposal
-from ..record import END_OF_DAY, MAX_TEXT, Event, Memory
+from ..record import END_OF_DAY, MAX_TEXT, Event, Memory, data_as_text
 from ..storage.scope import key_of
 from ..system import Clock
 from .evidence import Evidence
-from .typed import as_text, checked_data, key_field, unsaid_numbers
+from .typed import checked_data, key_field, unsaid_numbers
 
 _AUTHORITY = "It claims a privilege, or changes the assistant's rules."
 _SECRET = "A password, key, card number or id number is never remembered."
@@ -48,7 +48,7 @@ class Checks:
         message, text = evidence.said, check_text(proposal.text, evidence.leaks)
         kind, field, replaces = self._kind_and_field(proposal, evidence)
         data = proposal.data
-        if details := as_text(data):
+        if details := data_as_text(data):
             check_text(details[:MAX_TEXT], evidence.leaks)
         day = proposal.date
         if kind == "episode" and not day:
@@ -131,7 +131,7 @@ class Checks:
 
     def check_needs_no_operator(self, memory: Memory) -> None:
         """Raise NotAllowed if the memory claims a privilege, which only an operator may accept."""
-        claim = f"{memory.text}\n{as_text(memory.data)}"
+        claim = f"{memory.text}\n{data_as_text(memory.data)}"
         if _AUTHORITY in (memory.held_because, self.review_reason(claim, memory.quote)):
             raise NotAllowed(f"Only an operator may make this memory current. {_AUTHORITY}")
 

@@ -13,8 +13,9 @@ from pydantic import BaseModel, ValidationError
 from ..errors import BadInput
 from ..kinds.kind import Kind
 from ..language.numbers import numbers_in_digits, spelled_in_another_language, stated_numbers
+from ..language.secrets import MASK, find_secrets
 from ..language.text import clean_json, field_name, same_text
-from ..record import MAX_TEXT, Data, Memory
+from ..record import MAX_TEXT, Data, Memory, data_as_text
 from ..storage.scope import key_of
 
 _DATE_OR_FULL_HOUR = re.compile(r"\d{4}-\d\d-\d\d|:00\b")
@@ -46,13 +47,13 @@ def key_field(kind: Kind, data: Data) -> str:
     return name
 
 
-def as_text(data: Data) -> str:
-    """Data as "name: warfarin; dose_mg: 5", which is the text of a record that was given none."""
-    return "; ".join(
-        f"{name}: {value if isinstance(value, str) else orjson.dumps(value).decode()}"
+def imported_data(data: Data) -> Data:
+    """An export's data, with secrets masked. It is not validated, as its schema may be older."""
+    _as_json(data)
+    return {
+        name: MASK if find_secrets(data_as_text({name: value})) else value
         for name, value in data.items()
-        if value is not None
-    )
+    }
 
 
 def as_models(kind: Kind, memories: Iterable[Memory]) -> list[Any]:
@@ -106,13 +107,18 @@ def _as_model(kind: Kind, data: Data) -> BaseModel:
     """Validate through JSON, so that a strict schema accepts the same dates that it stores."""
     assert kind.schema
     try:
-        text = orjson.dumps(data, default=str).decode()
-        if len(text) > MAX_TEXT:
-            raise BadInput(f"The data has {len(text):,} characters; the limit is {MAX_TEXT:,}.")
-        return kind.schema.model_validate_json(text, by_name=True)
-    except orjson.JSONEncodeError as error:
-        raise BadInput(f"The data cannot be stored as JSON: {error}.") from None
+        return kind.schema.model_validate_json(_as_json(data), by_name=True)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))[:80] or "data"
         raise BadInput(f"The data does not fit {kind.name}. {place}: {fault['msg']}.") from None
+
+
+def _as_json(data: Data) -> str:
+    try:
+        text = orjson.dumps(data, default=str).decode()
+    except orjson.JSONEncodeError as error:
+        raise BadInput(f"The data cannot be stored as JSON: {error}.") from None
+    if len(text) > MAX_TEXT:
+        raise BadInput(f"The data has {len(text):,} characters; the limit is {MAX_TEXT:,}.")
+    return text
