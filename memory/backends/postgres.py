@@ -1,6 +1,7 @@
 """Postgres, with no extension, directly or behind PgBouncer in transaction mode."""
 
 import asyncio
+import logging
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
@@ -25,6 +26,17 @@ _MIGRATED = """
 SELECT 1 WHERE (SELECT max(v) + 1 FROM checkpoint_migrations) >= %s
 AND (SELECT max(v) + 1 FROM store_migrations) >= %s
 """
+# Supabase's Data API gives these two roles to anyone who has the project's public key.
+_EXPOSED = """
+SELECT DISTINCT relname FROM pg_class, pg_roles
+WHERE relname IN ('store', 'checkpoints', 'checkpoint_blobs', 'checkpoint_writes')
+AND pg_table_is_visible(pg_class.oid) AND NOT relrowsecurity
+AND rolname IN ('anon', 'authenticated')
+AND has_table_privilege(pg_roles.oid, pg_class.oid, 'SELECT')
+ORDER BY relname
+"""
+
+log = logging.getLogger("recollect.memory")
 
 
 def _retried(method: Any) -> Any:
@@ -35,7 +47,7 @@ def _retried(method: Any) -> Any:
 
 
 class _Saver(AsyncPostgresSaver):
-    """Each of these has the same effect if it runs twice."""
+    """Retries each call after a dropped connection, which is safe as all are idempotent."""
 
     aget_tuple = _retried(AsyncPostgresSaver.aget_tuple)
     aput = _retried(AsyncPostgresSaver.aput)
@@ -61,6 +73,7 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
             f"Postgres cannot be used. Check DATABASE_URL, and that it is up. {describe(error)}"
         ) from error
     async with Pool(conninfo, settings.pool_size) as pool:
+        await _warn_if_exposed(pool)
         saver = _Saver(pool)  # type: ignore[arg-type]  # it names the base class of connections
         saver.lock = nullcontext()  # type: ignore[assignment]  # it would make a pool one queue
         parts = conninfo_to_dict(conninfo)
@@ -68,8 +81,19 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
         yield Backend(saver, Store(pool), where)  # type: ignore[arg-type]
 
 
+async def _warn_if_exposed(pool: Pool) -> None:
+    async with pool.connection() as connection:
+        rows = await (await connection.execute(_EXPOSED)).fetchall()
+    if tables := ", ".join(row["relname"] for row in rows):
+        log.warning(
+            "Supabase's public API may be able to read every user's memories. "
+            "Run: REVOKE ALL ON %s FROM anon, authenticated",
+            tables,
+        )
+
+
 async def _set_up(conninfo: str) -> None:
-    """One process at a time: the library's migrations race.
+    """Create the tables, in one process at a time because the library's migrations race.
 
     They build indexes concurrently, which waits for every open snapshot. So a process polls for
     the lock rather than blocking on it, and the lock's transaction keeps no snapshot.

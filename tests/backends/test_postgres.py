@@ -209,3 +209,17 @@ async def test_a_key_with_the_signs_of_an_array_is_still_one_key(backend):
     await backend.store.abatch([PutOp(("keys",), keys[0], None)])
     items = await backend.store.abatch([GetOp(("keys",), key, False) for key in keys])
     assert [item and item.value["key"] for item in items] == [None, *keys[1:]]
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+async def test_tables_that_supabases_api_could_read_are_named_with_the_cure(backend, env, caplog):
+    url = env["DATABASE_URL"]
+    sql(url, "CREATE ROLE anon; CREATE ROLE authenticated; GRANT SELECT ON store TO anon")
+    try:
+        async with open_backend(settings_for(env)):
+            [warning] = caplog.messages
+        sql(url, warning.partition("Run: ")[2])
+        async with open_backend(settings_for(env)):
+            assert caplog.messages == [warning]
+    finally:
+        sql(url, "DROP OWNED BY anon; DROP ROLE anon, authenticated")
