@@ -47,3 +47,5 @@ from .writing.origin import Origin
 from .writing.prompt_cache import cache_options, is_claude, system_message, with_cache_marks
 from .writing.queue import Outcome
 from .writing.signed_thinking import record_prompt, without_stale_thinking
+
+__version__ = "0.2.0"

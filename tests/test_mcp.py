@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from app.mcp.server import create_server
 from graph.testing import ScriptedModel
-from memory import MemoryEngine, open_memory
+from memory import MemoryEngine, __version__, open_memory
 from settings import Settings
 from tests.scripts import ROOT, verbatim
 from tests.web.serving import bearer, open_site, texts
@@ -42,6 +42,7 @@ async def test_the_real_command_speaks_only_the_protocol_and_shares_the_database
         strays.append(message)
 
     async with Client(command, message_handler=note) as client:
+        assert client.server_info.version == __version__
         tools = (await client.list_tools()).tools
         assert {tool.name: tool.input_schema["required"] for tool in tools} == {
             "recall": ["text"],
@@ -172,3 +173,11 @@ async def test_a_client_can_find_the_oauth_provider():
     assert found == {"resource": "http://localhost/mcp", "authorization_servers": [issuer]}
     async with open_site() as site:
         assert (await site.client().get(url)).status_code == 404
+
+
+async def test_without_the_sdk_the_route_says_what_to_install(monkeypatch):
+    monkeypatch.delitem(sys.modules, "app.mcp.server")
+    monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
+    async with open_site() as site:
+        refusal = await site.client("ana").post("http://localhost/mcp", json=LIST_TOOLS)
+    assert "uv sync --extra mcp --inexact" in refusal.text

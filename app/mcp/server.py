@@ -17,6 +17,7 @@ from memory import (
     Outcome,
     PendingMessage,
     UserMemory,
+    __version__,
     checked,
     resolve_id,
 )
@@ -44,6 +45,7 @@ def create_server(engine: MemoryEngine, memory: UserMemory) -> MCPServer:
         "recollect",
         title="Recollect",
         instructions=_INSTRUCTIONS,
+        version=__version__,
         log_level=None,
         subscriptions=False,  # the tools never change, so no client needs an open stream
     )

@@ -78,6 +78,15 @@ def test_the_pages_code_runs(host, tmp_path):
     assert "I keep bees" in shown
 
 
+def test_the_wheel_is_typed_and_knows_its_version(host):
+    check = "import recollect, importlib.metadata as m; print(m.version('recollect-memory'))"
+    built, own = run(
+        sys.executable, "-c", f"{check}; print(recollect.__version__)", cwd=host
+    ).split()
+    assert built == own
+    assert (host / "recollect/py.typed").exists()
+
+
 def test_the_librarys_ranges_are_the_ones_that_are_tested():
     def required(file):
         project = tomllib.loads(file.read_text("utf-8"))["project"]
