@@ -1,27 +1,34 @@
-"""Removing users and spaces altogether, in steps that `tidy` can finish if any is interrupted."""
+"""Removing users and spaces altogether, in steps that `tidy` can finish if any is interrupted.
 
+An erasure first saves a note, then deletes the user's rows, and then sweeps: it removes their
+checkpoints, caches and outside indexes, and scrubs the database's files. `tidy` sweeps again for
+each note, and deletes the note once no turn that began before the erasure can still be running.
+"""
+
+from collections.abc import Collection
 from datetime import datetime, timedelta
+
+from langgraph.store.base import GetOp, Item
 
 from ..backends.backend import Backend
 from ..errors import Unavailable, describe
 from ..recall.search import Searcher
 from ..storage.head import Json
-from ..storage.user_store import UserStore, erasures, every_store, note_erasure
+from ..storage.user_store import ROOT, UserStore, erasures, every_store, note_erasure
 
 _LONGEST_TURN = timedelta(hours=1)
 
 
 async def erase(searcher: Searcher, backend: Backend, stores: list[UserStore]) -> None:
-    """Raises Unavailable unless all is gone. Its message says how to finish the erasure."""
-    checkpoints: list[str] = []
-    for store in stores:
-        try:
-            checkpoints += await _remove_rows(store, searcher.clock())
-        except Exception as error:  # even the note for `tidy` may not have been saved
-            raise Unavailable(
-                f"The erasure did not finish, and must be run again. {describe(error)}"
-            ) from error
-    await _sweep(searcher, backend, [store.label for store in stores], checkpoints)
+    """Erase these users or spaces, or raise Unavailable and say how to finish the erasure."""
+    try:
+        notes = {store.label: await _remove_rows(store, searcher.clock()) for store in stores}
+    except Exception as error:  # even the note for `tidy` may not have been saved
+        raise Unavailable(
+            f"The erasure did not finish, and must be run again. {describe(error)}"
+        ) from error
+    checkpoints = [id_ for note in notes.values() for id_ in note["checkpoints"]]
+    await _sweep(searcher, backend, notes, checkpoints, scrub=True)
 
 
 async def erase_tenant(searcher: Searcher, backend: Backend, tenant: str) -> None:
@@ -31,68 +38,100 @@ async def erase_tenant(searcher: Searcher, backend: Backend, tenant: str) -> Non
         raise Unavailable(f"One user may be left: mend their row, and erase again. {damage[0]}")
 
 
-async def _remove_rows(store: UserStore, now: datetime) -> list[str]:
-    """Returns the ids of the checkpoints, which only the note names from here on."""
+async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
+    """Sweep once for all recent erasures, and return a warning for what could not be done."""
+    notes, warnings = await erasures(backend.store), []
+    if not notes:
+        return []
+    returned: list[UserStore] = []
+    checkpoints = {id_ for note in notes.values() for id_ in note["checkpoints"]}
+    for store in await every_store(backend.store):
+        if not (note := notes.pop(store.label, None)):
+            continue
+        try:
+            if store.epoch == note["epoch"]:  # the erasure was interrupted
+                notes[store.label] = await _remove_rows(store, searcher.clock())
+                checkpoints.update(notes[store.label]["checkpoints"])
+            else:
+                checkpoints -= await _checkpoint_ids(store)
+                notes[store.label] = note
+                returned.append(store)
+        except Unavailable as error:
+            checkpoints -= set(note["checkpoints"])
+            warnings.append(str(error))
+
+    now = searcher.clock()
+    old = [
+        k for k, note in notes.items() if now - datetime.fromisoformat(note["at"]) > _LONGEST_TURN
+    ]
+    try:
+        # A scrub can rewrite the whole database, so it is repeated only if there may be new text
+        # to remove. A turn that deleted its own late checkpoint leaves no sign, hence `old`.
+        unscrubbed = not all(note.get("scrubbed") for note in notes.values())
+        scrub = unscrubbed or bool(old) or await _any_saved(backend, checkpoints)
+        await _sweep(searcher, backend, notes, checkpoints, scrub=scrub)
+        for store in returned:  # the sweep took their new memories out of the outside indexes too
+            await searcher.external.level(store, rebuild=True)
+        for label in old:
+            await note_erasure(backend.store, label, None)
+    except Unavailable as error:
+        warnings.append(str(error))
+    return warnings
+
+
+async def _remove_rows(store: UserStore, now: datetime) -> Json:
+    """Delete the rows, and return the note, which is now the only record of the checkpoints."""
     async with store.during(None).locked() as held:
-        earlier = (await erasures(held.base)).get(held.label, {}).get("checkpoints", [])
+        [item] = await held.base.abatch([GetOp((ROOT, "erased"), held.label, False)])
+        earlier = item.value["checkpoints"] if isinstance(item, Item) else []
         checkpoints = sorted({*earlier, *await _checkpoint_ids(held)})
         note = {"epoch": held.current.epoch, "at": now.isoformat(), "checkpoints": checkpoints}
         await note_erasure(held.base, held.label, note)
         await held.clear()
-    return checkpoints
-
-
-async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
-    """Sweep again after each recent erasure, and return what still cannot be reached.
-
-    A turn that was in flight in a process that has since died may have saved a checkpoint.
-    """
-    notes, warnings = await erasures(backend.store), []
-    present = {store.label: store for store in await every_store(backend.store)} if notes else {}
-    for label, note in notes.items():
-        try:
-            await _finish(searcher, backend, label, note, present.get(label))
-        except Unavailable as error:
-            warnings.append(str(error))
-    return warnings
-
-
-async def _finish(
-    searcher: Searcher, backend: Backend, label: str, note: Json, store: UserStore | None
-) -> None:
-    """There is a `store` if the erasure was cut short, or if the user has since come back."""
-    if store and store.epoch == note["epoch"]:
-        return await erase(searcher, backend, [store])
-    in_use = await _checkpoint_ids(store) if store else set()
-    await _sweep(searcher, backend, [label], sorted(set(note["checkpoints"]) - in_use))
-    if store:  # the sweep took their new memories out of the outside indexes too
-        await searcher.external.level(store, rebuild=True)
-    if searcher.clock() - datetime.fromisoformat(note["at"]) > _LONGEST_TURN:
-        await note_erasure(backend.store, label, None)
+    return note
 
 
 async def _checkpoint_ids(store: UserStore) -> set[str]:
     threads = await store.all("threads")
     stored = await store.memories("threads")  # with the malformed rows
-    spoilt = {f"{store.label}-{key}" for key in stored if key not in threads}
-    return spoilt | {id_ for thread in threads.values() for id_ in thread["checkpoints"]}
+    malformed = {f"{store.label}-{key}" for key in stored if key not in threads}
+    return malformed | {id_ for thread in threads.values() for id_ in thread["checkpoints"]}
 
 
-async def _sweep(searcher: Searcher, backend: Backend, labels: list[str], ids: list[str]) -> None:
-    """One system's fault does not keep the sweep from the others."""
+async def _any_saved(backend: Backend, ids: Collection[str]) -> bool:
+    """Whether a turn saved a checkpoint after the erasure, and died before deleting it."""
+    for id_ in ids:
+        if await backend.saver.aget_tuple({"configurable": {"thread_id": id_}}):
+            return True
+    return False
+
+
+async def _sweep(
+    searcher: Searcher,
+    backend: Backend,
+    notes: dict[str, Json],
+    checkpoint_ids: Collection[str],
+    *,
+    scrub: bool,
+) -> None:
+    """Remove what is kept outside the users' rows. If one system fails, the others still run."""
 
     async def checkpoints() -> None:
-        for id_ in ids:
+        for id_ in checkpoint_ids:
             await backend.saver.adelete_thread(id_)
-        await backend.scrub()
+        if scrub:
+            await backend.scrub()
+            for label, note in notes.items():
+                if not note.get("scrubbed"):
+                    await note_erasure(backend.store, label, note | {"scrubbed": True})
 
     async def caches() -> None:
-        for label in labels:
+        for label in notes:
             searcher.queries.drop(label)
             await searcher.cache.erase(label)
 
     async def indexes() -> None:
-        for label in labels:
+        for label in notes:
             await searcher.external.erase(label)
 
     faults = []
