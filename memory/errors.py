@@ -71,7 +71,7 @@ def conceal(secret: str) -> None:
 
 
 def model_failure(error: Exception, sent: Iterable[str] = ()) -> Unavailable:
-    """Say why a model call failed, and which setting mends it, quoting nothing that was `sent`."""
+    """Say why a model call failed and which setting to check, quoting nothing that was `sent`."""
     status, name = getattr(error, "status_code", None), type(error).__name__
     reason = _unquoted(_reason(error), sent)
     if "Timeout" in name:
@@ -122,7 +122,7 @@ def _unquoted(reason: str, sent: Iterable[str]) -> str:
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Wrap the import of an optional dependency, so that its absence names the cure."""
+    """Wrap the import of an optional dependency, so that its absence says what to install."""
     try:
         yield
     except ModuleNotFoundError as error:

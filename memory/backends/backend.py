@@ -20,11 +20,11 @@ class Backend:
     """An open database. During an outage, its saver, store and locks all raise `Unavailable`."""
 
     saver: BaseCheckpointSaver[Any]
-    """Must support `aprune`."""
+    """The checkpointer. It must support `aprune`."""
     store: BaseStore
-    """Is a `SharedStore` if several processes can open it. A batch of puts must be atomic."""
+    """A `SharedStore` if several processes can open it. A batch of puts must be atomic."""
     where: str
-    """For people to read, so without credentials."""
+    """The database's location for people to read, without credentials."""
     scrub: Callable[[], Awaitable[None]] = _nothing
     """Remove deleted text from the database's files, where the application can."""
 

@@ -1,4 +1,4 @@
-"""What a cache that replicas share supplies. CACHE_URL names one."""
+"""The interface of the cache that replicas share, which CACHE_URL selects."""
 
 from importlib import import_module
 from typing import Protocol

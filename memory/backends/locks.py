@@ -29,7 +29,7 @@ class SharedStore(Protocol):
 
 
 def local_lock(name: str) -> asyncio.Lock:
-    """The lock of that name within this event loop. It exists only while someone wants it."""
+    """Return this event loop's lock of that name. It is discarded when nobody refers to it."""
     return _locks.setdefault((id(asyncio.get_running_loop()), name), asyncio.Lock())
 
 
@@ -37,7 +37,10 @@ def local_lock(name: str) -> asyncio.Lock:
 async def locked(
     store: BaseStore, name: str, ahead: Sequence[GetOp] = ()
 ) -> AsyncIterator[BaseStore]:
-    """Tasks queue here first, so a process has at most one waiter in the database per name."""
+    """Hold `name` against other tasks and processes, and yield the store to use meanwhile.
+
+    Tasks wait for the local lock first, so only one in each process waits in the database.
+    """
     async with local_lock(name):
         if isinstance(store, SharedStore):
             async with store.exclusive(name, ahead) as held:

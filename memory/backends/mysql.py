@@ -43,19 +43,19 @@ _BAD_DATA = (ER.NET_PACKET_TOO_LARGE, 3140, 3157)  # the last two are invalid an
 
 class _Cursor(aiomysql.DictCursor):  # type: ignore[misc]
     async def _show_warnings(self, connection: aiomysql.Connection) -> None:
-        """The library's IF NOT EXISTS and INSERT IGNORE would warn on stderr, quoting rows."""
+        """Print no warnings: the library's INSERT IGNORE causes ones that quote users' rows."""
 
 
 class _Connection(aiomysql.Connection):  # type: ignore[misc]
     async def _request_authentication(self) -> None:
-        # The driver would go on in plain text.
+        # The driver would otherwise continue without encryption.
         if self._ssl_context and not self.server_capabilities & CLIENT.SSL:
             raise aiomysql.OperationalError("The URL asks for TLS, but the server offers none.")
         await super()._request_authentication()
 
 
 class _Pool:
-    """aiomysql's pool never wakes a waiter when the connection that comes back is broken."""
+    """Replaces aiomysql's pool, which wakes no waiter when a broken connection is returned."""
 
     def __init__(self, options: dict[str, Any], size: int) -> None:
         self._options, self._places = options, asyncio.Semaphore(size)
@@ -82,13 +82,13 @@ def _is_outage(error: Exception) -> bool:
 class _Store(AIOMySQLStore):
     @asynccontextmanager
     async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
-        """The writes use the lock's own connection, so a holder that has lost it cannot write."""
+        """Lock and write on one connection, so a holder that has lost the lock cannot write."""
         async with self.conn.acquire() as connection, _named_lock(connection, name):
             yield _Store(connection)
 
     @asynccontextmanager
     async def _cursor(self, conn: Any, *, pipeline: bool = False) -> AsyncIterator[Any]:
-        """Only the holder of a lock shares a connection between tasks, and so has to queue."""
+        """Serialise statements only on a lock's connection, the one that tasks can share."""
         async with self.lock if conn is self.conn else nullcontext(), conn.cursor() as cursor:
             yield cursor
 
@@ -98,7 +98,10 @@ class _Store(AIOMySQLStore):
                 await super()._batch_put_ops(put_ops[start : start + _ROWS_A_STATEMENT], cur)
 
     def _prepare_batch_search_queries(self, search_ops: Sequence[tuple[int, SearchOp]]) -> _Queries:
-        """The library matches u10 for u1, and its sort by time runs out of memory on long rows."""
+        """Match whole labels, and sort by key.
+
+        The library's query matches u10 for u1, and its sort runs out of memory on long rows.
+        """
         queries: _Queries = []
         for number, op in search_ops:
             [(query, values)] = super()._prepare_batch_search_queries([(number, op)])
@@ -128,7 +131,7 @@ class _Store(AIOMySQLStore):
 class _Saver(AIOMySQLSaver):
     @asynccontextmanager
     async def _cursor(self, *, pipeline: bool = False) -> AsyncIterator[Any]:
-        """The library's own makes the pool one queue, and turns a cancellation into an error."""
+        """Replaces the library's, which serialises all calls and breaks on cancellation."""
         async with (
             self.conn.acquire() as connection,
             _transaction(connection) if pipeline else nullcontext(),
@@ -210,7 +213,7 @@ def _options(url: str) -> dict[str, Any]:
 
 
 def _tls(query: dict[str, str]) -> ssl.SSLContext | None:
-    """`ssl-mode` means what it does to MySQL's own client."""
+    """Build the TLS context. `ssl-mode` has the same meaning as in MySQL's own client."""
     usual = "VERIFY_IDENTITY" if query.keys() & {"ssl_ca", "sslaccept"} else "DISABLED"
     mode = query.get("ssl-mode", usual).upper()
     if mode not in _SSL_MODES:
@@ -231,7 +234,7 @@ def _tls(query: dict[str, str]) -> ssl.SSLContext | None:
 
 
 async def _set_up(pool: _Pool, saver: _Saver, store: _Store) -> None:
-    """One process at a time: the library's migrations race."""
+    """Create the tables, in one process at a time because the library's migrations race."""
     async with pool.acquire() as guard, _named_lock(guard, "set-up"), guard.cursor() as cursor:
         await saver.setup()
         await store.setup()
@@ -245,7 +248,7 @@ async def _set_up(pool: _Pool, saver: _Saver, store: _Store) -> None:
 
 @asynccontextmanager
 async def _named_lock(connection: aiomysql.Connection, name: str) -> AsyncIterator[None]:
-    """It ends with its connection: on an error here, or at `wait_timeout` if the holder froze."""
+    """Hold GET_LOCK. The server frees it if the connection closes, or idles for LOCK_SECONDS."""
     # All of a server's databases share the names of locks.
     key = hashlib.sha256(f"recollect\0{connection.db}\0{name}".encode()).hexdigest()
     async with connection.cursor() as cursor:
@@ -268,7 +271,7 @@ async def _transaction(connection: aiomysql.Connection) -> AsyncIterator[None]:
 
 @contextmanager
 def _closed_on_error(connection: aiomysql.Connection) -> Iterator[None]:
-    """The server then rolls back and frees its locks, even if we were cancelled in mid-query."""
+    """Close the connection on any error or cancellation, so the server rolls back and unlocks."""
     try:
         yield
     except BaseException:

@@ -28,7 +28,7 @@ OPTIONS: dict[str, Any] = {
     "row_factory": dict_row,
     "prepare_threshold": None,  # prepared statements fail behind PgBouncer
 }
-_UNLESS_IN_THE_URL = {
+_DEFAULTS = {
     "connect_timeout": 5,
     "keepalives_idle": 30,
     "keepalives_interval": 5,
@@ -38,7 +38,7 @@ _UNLESS_IN_THE_URL = {
 
 
 class _Silent(Unavailable, psycopg.OperationalError):
-    """The statement may still be running, so it is not sent again."""
+    """The server did not answer. The statement may still be running, so it is not retried."""
 
 
 class _Dropped(Unavailable, psycopg.OperationalError):
@@ -47,7 +47,7 @@ class _Dropped(Unavailable, psycopg.OperationalError):
 
 class Connection(psycopg.AsyncConnection[DictRow]):
     async def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
-        """TCP's timers are not enough: a proxy answers them for a server that has gone."""
+        """Time out on a silent server. TCP's timeouts miss one behind a proxy that answers."""
         try:
             return await super().wait(_until_silent(gen), *args, **kwargs)
         except _Silent:
@@ -56,7 +56,10 @@ class Connection(psycopg.AsyncConnection[DictRow]):
 
 
 def _until_silent(exchange: PQGen[T]) -> PQGen[T]:
-    """psycopg resumes an exchange several times a second, saying whether the socket is ready."""
+    """Run one of psycopg's exchanges, and raise `_Silent` after SILENT_SECONDS with no data.
+
+    psycopg resumes the generator several times a second, saying whether the socket is ready.
+    """
     heard = time.monotonic()
     try:
         wanted = next(exchange)
@@ -72,7 +75,7 @@ def _until_silent(exchange: PQGen[T]) -> PQGen[T]:
 
 
 class Pool(AsyncConnectionPool[Connection]):
-    """It does not test a connection before lending it. Wrap what can be repeated in `retrying`."""
+    """A pool that does not test connections first. Wrap idempotent work in `retrying`."""
 
     def __init__(self, conninfo: str, size: int) -> None:
         super().__init__(
@@ -82,7 +85,7 @@ class Pool(AsyncConnectionPool[Connection]):
             min_size=1,
             max_size=size,
             timeout=CONNECT_SECONDS,
-            reconnect_timeout=5,  # or its pauses grow to minutes, and outlast the outage
+            reconnect_timeout=5,  # otherwise its backoff grows to minutes
             open=False,
         )
 
@@ -132,4 +135,4 @@ def conninfo_of(url: str, setting: str) -> str:
         ) from None
     if "@" in str(parts.get("host", "")):
         raise BadInput(f"Bad setting {setting}: write an @ in the password as %40.")
-    return make_conninfo("", **(_UNLESS_IN_THE_URL | parts))
+    return make_conninfo("", **(_DEFAULTS | parts))

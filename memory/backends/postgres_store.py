@@ -72,10 +72,10 @@ class Store(AsyncPostgresStore):
 
     @asynccontextmanager
     async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
-        """A transaction's advisory lock, with the writes in that same transaction.
+        """Take a transaction-level advisory lock, and write in that same transaction.
 
-        It is safe behind PgBouncer, as a session's lock is not. It is free the moment its holder
-        dies, as a lease is not. And a holder that has lost the lock cannot write.
+        Unlike a session's lock, this works behind PgBouncer. Unlike a lease, it is released as
+        soon as its holder dies. A holder that has lost the lock cannot write.
         """
         give_up = time.monotonic() + LOCK_SECONDS
         async with AsyncExitStack() as stack:
@@ -92,9 +92,9 @@ class Store(AsyncPostgresStore):
 
     @asynccontextmanager
     async def _try(self, name: str, ahead: Sequence[GetOp]) -> AsyncIterator[BaseStore]:
-        """It waits only briefly, so that a busy lock is not taken for a silent server.
+        """Try once for the lock, briefly, so that the wait does not look like a silent server.
 
-        Postgres ends a silent holder after half of LOCK_SECONDS, so those who wait outlast it.
+        Postgres ends a silent holder after half of LOCK_SECONDS, before the waiters give up.
         """
         limits = f"{SILENT_SECONDS * 500:.0f}ms", f"{LOCK_SECONDS * 500}ms"
         async with self.conn.connection() as connection:
@@ -140,7 +140,7 @@ class _Held(BaseStore):
         return dict(await cursor.fetchall())
 
     async def versions(self, namespace: tuple[str, ...]) -> dict[str, str]:
-        """`xmin` is the transaction that last wrote a row, even one typed into psql."""
+        """Return each row's `xmin`, which changes on every write, even one made in psql."""
         cursor = self._connection.cursor(row_factory=tuple_row)
         query = "SELECT json_object_agg(key, xmin::text)::text FROM store WHERE prefix = %s"
         await cursor.execute(query, [".".join(namespace)])
@@ -150,16 +150,16 @@ class _Held(BaseStore):
 
 class _Library(AsyncPostgresStore):
     def _ensure_task(self) -> None:
-        """Only `abatch` is used, and it needs no task to serve a queue."""
+        """Start no background task: only `abatch` is used, and it does not need one."""
 
     def _cursor(self, *, pipeline: bool = False) -> Any:
-        """Postgres never counts an open pipeline as idle, so silence there would keep a lock."""
+        """Use no pipeline under a lock, since the idle timeout does not apply to pipelines."""
         unlocked = cast(Connection, self.conn).info.transaction_status == TransactionStatus.IDLE
         return super()._cursor(pipeline=pipeline and unlocked)
 
 
 async def _run(connection: Connection, ops: list[Op]) -> list[Result]:
-    """Searches, expiry and mixed batches are left to the library."""
+    """Run a batch of gets, or of puts, as one statement. The library runs any other batch."""
     gets = [op for op in ops if isinstance(op, GetOp) and not op.refresh_ttl]
     puts = [op for op in ops if isinstance(op, PutOp) and op.ttl is None]
     if len(gets) == len(ops):
@@ -197,7 +197,7 @@ def _prefixes_and_keys(gets: Sequence[GetOp]) -> list[str]:
 
 
 def _array(texts: Iterable[str]) -> str:
-    """A value for a `text[]` parameter. psycopg takes many times as long to adapt a list."""
+    """Format a `text[]` parameter, which is much faster than having psycopg adapt a list."""
     escaped = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
     return "{" + ",".join(f'"{text}"' for text in escaped) + "}"
 

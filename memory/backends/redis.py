@@ -100,7 +100,7 @@ class _Store(AsyncBatchedBaseStore):
     atomic_deletes = True
     where: str
     holders: BlockingConnectionPool
-    """A pool of its own, so that holders of locks never use up the connections they write on."""
+    """A separate pool for locks, so that they cannot use up the connections for writes."""
 
     def __init__(self, client: Redis, lock: str = _LOCKS, holder: str = "") -> None:
         super().__init__()
@@ -257,7 +257,7 @@ async def _subscribed(pool: BlockingConnectionPool) -> AsyncIterator[str]:
 
 
 def _hash(namespace: tuple[str, ...]) -> str:
-    """The last label ends in a dot too, so that u1 is no prefix of u10."""
+    """Name a namespace's hash. It ends in a dot, so that u1 is not a prefix of u10."""
     return _ROWS + "".join(f"{label}." for label in namespace)
 
 

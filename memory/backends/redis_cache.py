@@ -16,23 +16,23 @@ with needs_extra("redis"):
 log = logging.getLogger("recollect.cache")
 
 _KEY = f"recollect:cache:{FORMAT}:"
-_SECONDS, _REST = 2, 15
+_TIMEOUT_SECONDS, _BACKOFF_SECONDS = 2, 15
 
 
 class RedisCache:
-    """It connects on first use. Only `drop` raises: a search goes on to the store."""
+    """Connects on first use. Only `drop` raises, since a search can fall back to the store."""
 
     def __init__(self, url: str) -> None:
         try:
             self._redis: Any = Redis.from_url(
                 url,
-                socket_timeout=_SECONDS,
-                socket_connect_timeout=_SECONDS,
+                socket_timeout=_TIMEOUT_SECONDS,
+                socket_connect_timeout=_TIMEOUT_SECONDS,
                 retry=Retry(NoBackoff(), 1),  # once, for a connection that went stale
             )
         except ValueError:
             raise BadInput("Bad setting CACHE_URL: it should be redis://HOST:PORT/DB.") from None
-        self._resting_until = 0.0
+        self._retry_at = 0.0
 
     async def load(self, label: str) -> bytes | None:
         packed: bytes | None = await self._try(lambda: self._redis.get(_KEY + label))
@@ -51,12 +51,12 @@ class RedisCache:
         await self._redis.aclose()
 
     async def _try(self, call: Callable[[], Awaitable[Any]]) -> Any:
-        if time.monotonic() < self._resting_until:
+        if time.monotonic() < self._retry_at:
             return None
         try:
             return await call()
         except Exception as error:
-            self._resting_until = time.monotonic() + _REST
+            self._retry_at = time.monotonic() + _BACKOFF_SECONDS
             log.warning("%s Reading the store instead.", _down(error))
             return None
 

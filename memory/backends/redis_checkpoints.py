@@ -90,7 +90,7 @@ class _Saver(BaseCheckpointSaver[int]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        """An error, an interrupt or its answer replaces the last. Any other is written once."""
+        """Save pending writes. Only an error, interrupt or resume overwrites an earlier one."""
         fields = []
         for number, (channel, value) in enumerate(writes):
             index = WRITES_IDX_MAP.get(channel, number)

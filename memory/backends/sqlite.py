@@ -43,13 +43,13 @@ class _Store(AsyncSqliteStore):
 
     @asynccontextmanager
     async def exclusive(self, name: str, ahead: Sequence[GetOp] = ()) -> AsyncIterator[BaseStore]:
-        # Names share 64 files, so that the folder neither grows nor records who was here.
+        # All names share 64 lock files, so the folder does not grow or reveal who the users are.
         async with _file_lock(self.locks / f"{zlib.crc32(name.encode()) % 64}.lock"):
             yield self
 
     @asynccontextmanager
     async def _cursor(self, *, transaction: bool = True) -> AsyncIterator[aiosqlite.Cursor]:
-        """The library's own commits even after an error, which also hides that the disk is full."""
+        """Roll back after an error. The library's version commits, and hides a full disk."""
         async with self.lock, self.conn.cursor() as cursor:
             if transaction:
                 await cursor.execute("BEGIN")

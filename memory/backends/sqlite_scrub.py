@@ -34,10 +34,10 @@ def _scrub(path: Path, lock: Path) -> None:
         FileLock(lock),
         closing(sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)) as db,
     ):
-        # The second keeps other tables' references from following a table that is renamed.
+        # legacy_alter_table stops foreign keys from following a table that is renamed.
         db.executescript("PRAGMA secure_delete=ON; PRAGMA legacy_alter_table=ON;")
         for table in _TABLES:
-            _discard_spare(db, table)  # in case the last scrub was cut short
+            _discard_spare(db, table)  # in case the last scrub was interrupted
         [size] = db.execute(
             "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         ).fetchone()
@@ -54,7 +54,7 @@ def _scrub(path: Path, lock: Path) -> None:
 
 
 def _empty_the_log(db: sqlite3.Connection) -> None:
-    """SQLite waits for readers, but gives up at once if another writer is emptying the log."""
+    """Truncate the write-ahead log, and retry while another process is doing the same."""
     give_up = time.monotonic() + LOCK_SECONDS
     while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         if time.monotonic() > give_up:
@@ -63,7 +63,7 @@ def _empty_the_log(db: sqlite3.Connection) -> None:
 
 
 def _rewrite(db: sqlite3.Connection, table: str) -> None:
-    """Copy the table to a spare, which triggers keep level meanwhile, and then swap the two."""
+    """Copy the table to a spare, which triggers keep up to date meanwhile, and swap the two."""
     spare = f"{table}_spare"
     columns = ", ".join(row[1] for row in db.execute(f"PRAGMA table_info({table})"))
     copy = f"INSERT OR REPLACE INTO {spare} (rowid, {columns}) SELECT rowid, {columns} FROM {table}"
@@ -101,7 +101,10 @@ def _rewrite(db: sqlite3.Connection, table: str) -> None:
 
 
 def _definitions(db: sqlite3.Connection, table: str, spare: str) -> str:
-    """An index cannot be renamed, so its name gains a last underscore, or loses it again."""
+    """Return the SQL that creates the spare table and its indexes.
+
+    An index cannot be renamed, so each copy adds a final underscore to its name or removes it.
+    """
     query = "SELECT type, name, sql FROM sqlite_master WHERE tbl_name = ? AND sql IS NOT NULL"
     script = ""
     for kind, name, sql in db.execute(f"{query} ORDER BY type DESC", [table]).fetchall():
