@@ -22,6 +22,9 @@ with needs_extra("mysql"):
     from langgraph.store.mysql.aio import AIOMySQLStore
     from pymysql.constants import CLIENT, ER
 
+SILENT_SECONDS = LOCK_SECONDS + 10.0
+"""How long to wait for an answer. It is longer than a statement may wait for a lock."""
+
 _Queries = list[tuple[str, Sequence[Any]]]
 
 # MariaDB cuts a checkpoint off at group_concat_max_len, and MySQL cannot list one that exceeds its
@@ -46,12 +49,29 @@ class _Cursor(aiomysql.DictCursor):  # type: ignore[misc]
         """Print no warnings: the library's INSERT IGNORE causes ones that quote users' rows."""
 
 
+def _with_timeout(method: Any) -> Any:
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            async with asyncio.timeout(SILENT_SECONDS):
+                return await method(*args, **kwargs)
+        except TimeoutError:
+            raise Unavailable(f"MySQL did not answer for {SILENT_SECONDS:g} s.") from None
+
+    return call
+
+
 class _Connection(aiomysql.Connection):  # type: ignore[misc]
     async def _request_authentication(self) -> None:
         # The driver would otherwise continue without encryption.
         if self._ssl_context and not self.server_capabilities & CLIENT.SSL:
             raise aiomysql.OperationalError("The URL asks for TLS, but the server offers none.")
         await super()._request_authentication()
+
+    # The driver has no read timeout, so it would wait for ever on a server that has gone silent.
+    ping = _with_timeout(aiomysql.Connection.ping)
+    query = _with_timeout(aiomysql.Connection.query)
+    begin = _with_timeout(aiomysql.Connection.begin)
+    commit = _with_timeout(aiomysql.Connection.commit)
 
 
 class _Pool:

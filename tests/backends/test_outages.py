@@ -97,3 +97,23 @@ async def test_a_bad_value_or_the_callers_own_error_is_not_an_outage(backend):
     with pytest.raises(FileNotFoundError):
         async with backend.store.exclusive("ana"):
             raise FileNotFoundError
+
+
+@pytest.mark.parametrize("kind", ["mysql"])
+async def test_a_silent_mysql_is_unavailable_until_it_answers_again(env, monkeypatch):
+    async with (
+        Wire(env["DATABASE_URL"]) as wire,
+        open_backend(settings_for({"DATABASE_URL": wire.url})) as backend,
+    ):
+        with pytest.raises(Unavailable, match="did not answer"):
+            async with backend.store.exclusive("ana") as held:
+                monkeypatch.setattr("memory.backends.mysql.SILENT_SECONDS", 0.05)
+                await wire.set("frozen")
+                await held.abatch([PUT])
+        for call in reads(backend):
+            with pytest.raises(Unavailable, match="did not answer"):
+                await call()
+
+        monkeypatch.undo()
+        await wire.set("up")
+        await writes(backend)[0]()
