@@ -51,6 +51,7 @@ class MemoryLimits(BaseModel):
     write_attempts: PositiveInt = 3
     max_memories: PositiveInt = 50_000
     max_passages: PositiveInt = 10_000
+    import_extract_limit: Annotated[int, Field(ge=0)] = 200
 
     event_days: PositiveInt = 30
     archive_days: PositiveInt = 90

@@ -37,13 +37,23 @@ async def export(access: Caller, chosen: UserOrSpace, space: Space = None) -> Re
 
 @router.post("/import", max_body_size=MAX_UPLOAD)
 async def import_memories(
-    access: Caller, chosen: UserOrSpace, request: Request, space: Space = None
+    access: Caller,
+    chosen: UserOrSpace,
+    request: Request,
+    space: Space = None,
+    dry_run: bool = False,
+    extract: bool = False,
 ) -> Imported:
-    """A file of one user. An operator's is kept as given; in anyone else's, all is reviewed."""
+    """Import one user's file. An operator's is kept as given, and anyone else's is reviewed.
+
+    A `dry_run` only reports. With `extract`, its chats are queued for the extractor too.
+    """
     if space is not None:
         raise BadInput("A file for a space is imported with the CLI.")
     body, review = await request.body(), not access.identity.operator
-    return await access.engine.import_upload(body, user_id=chosen.user_id, review=review)
+    return await access.engine.import_upload(
+        body, user_id=chosen.user_id, review=review, extract=extract, dry_run=dry_run
+    )
 
 
 @router.post("/erase", status_code=204)

@@ -16,7 +16,7 @@ class Imported:
     added: int = 0
     """Memories or, with `extract`, the messages that were extracted from."""
     skipped: int = 0
-    """Already there."""
+    """Already there, or repeated in the file."""
     users: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     threads: int = 0
@@ -24,6 +24,14 @@ class Imported:
     messages: int = 0
     model_calls: int = 0
     """In a dry run, how many `extract` would make: one for each message that is not small talk."""
+    held: int = 0
+    """How many of the added memories wait for review."""
+    masked: int = 0
+    """How many of the added memories have a secret masked."""
+    extracted: int = 0
+    """The messages that were given to the extractor."""
+    extract_limit: int | None = None
+    """For an end user's upload, how many more messages they may have extracted from."""
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Passages that no turn writes: imported ones, those of format 1 transcripts, and new vectors."""
+"""Passages that no turn writes: those of format 1 transcripts, and new vectors."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,9 +7,8 @@ from itertools import pairwise
 
 from langgraph.store.base import BaseStore
 
-from ..language.secrets import redact
 from ..recall.search import Searcher
-from ..record import Entry, Memory, decode, encode, readable
+from ..record import Entry, Memory, encode, readable
 from ..storage.head import PASSAGES, Json
 from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
@@ -47,21 +46,6 @@ async def exported_passages(store: UserStore) -> dict[str, list[Json]]:
     for entry in readable(dict(sorted((await store.all(PASSAGES)).items()))):
         by_thread[entry.memory.thread].append(encode(Entry(entry.memory)))
     return by_thread
-
-
-async def import_passages(
-    searcher: Searcher, store: UserStore, whole: Json, added: list[Json]
-) -> None:
-    """Those of an exported thread, with any secret masked; or those of another system's chat."""
-    if whole["conversation"].get("unverified"):  # an end user may have forged the replies
-        return
-    if "passages" in whole:
-        exported = [decode(row).memory for row in whole["passages"]]
-        passages = [passage.changed(text=redact(passage.text)) for passage in exported]
-    else:
-        chat = [e for e in added if e.get("channel") == "import" and not e.get("private")]
-        passages = list(_exchanges(whole["conversation"]["id"], chat, set()))
-    await store_passages(searcher, store, passages)
 
 
 async def embed_passages(searcher: Searcher, store: UserStore) -> None:

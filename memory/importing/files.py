@@ -14,6 +14,8 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from ..admin.progress import Progress, unwatched
+from ..language.json_limits import check_json_limits
+from .dates import with_date_order
 from .rows import Row, document_rows, refusal
 
 MB = 2**20
@@ -73,7 +75,8 @@ class FileReader:
         for archive, info in members:
             if _name(info) == "user.json":  # ChatGPT names the owner here, and in no chat
                 with archive.open(info) as member, suppress(ValueError, KeyError, TypeError):
-                    self._account = json.loads(member.read(MB))["id"]
+                    check_json_limits(text := member.read(MB))
+                    self._account = json.loads(text)["id"]
         for archive, info in sorted(chosen, key=lambda member: member[1].filename):
             with archive.open(info) as member:
                 yield from self._document(member, f"{info.filename}, ")
@@ -101,13 +104,18 @@ class FileReader:
         file.seek(len(start) - len(head))
         stream = io.BufferedReader(_Counted(file, self._count))
         self._row_began, row = self._done, None
-        for row in document_rows(stream, head, name, self.warnings):
-            self._row_began = self._done
+        rows = self._each_within_limit(document_rows(stream, head, name, self.warnings))
+        for row in with_date_order(rows):
             if self._account:
                 row.value.setdefault("user", self._account)
             yield row
         if row is None:
             self.warnings.append(f"{name.removesuffix(', ') or 'The file'} holds no rows.")
+
+    def _each_within_limit(self, rows: Iterator[Row]) -> Iterator[Row]:
+        for row in rows:
+            self._row_began = self._done
+            yield row
 
     def _add_to_total(self, size: int) -> None:
         self._total += size

@@ -1,34 +1,44 @@
-"""`memories import`. Ids derive from the rows, so a second run adds only what is missing."""
+"""Runs an import. Ids derive from the rows, so a second run adds only what is missing."""
 
-import asyncio
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import IO
+from typing import IO, NamedTuple, TypeVar
 
 from langgraph.store.base import BaseStore
 
 from ..admin.imports import Imported
-from ..admin.passages import import_passages
 from ..admin.progress import Progress, unwatched
-from ..record import Memory
 from ..storage.pending import PendingMessage
 from ..storage.scope import Scope
-from ..storage.user_store import UserStore
-from ..writing.commit import check_room, drafting
-from ..writing.forgetting import Tombstone, tombstones, unless_forgotten
-from ..writing.queue import WriteQueue
+from ..writing.commit import check_room
+from ..writing.gate import worth_a_call
 from ..writing.writer import Writer
+from .batch import Batch, Spool, SpooledMemory
+from .dates import with_date_order
+from .destination import CHUNK, Destination
 from .files import FileReader
 from .formats.base import Owners
+from .pacing import FullSpeed
 from .rows import Row, json_lines
-from .sorting import Batch, Sorter, Spool
-from .threads import CHUNK, missing_entries, restore
+from .sorting import Sorter
+from .threads import ImportedThread
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+class Candidate(NamedTuple):
+    """A message that no import has extracted from yet."""
+
+    at: datetime
+    id: str
+    place: int
+    worth_a_call: bool
+
+
+@dataclass
 class Importer:
-    """Keeps each text as given, secrets aside; or, with `extract`, extracts from the user's."""
+    """One import. It keeps each text as given, secrets aside, or else extracts from the user's."""
 
     writer: Writer
     base: BaseStore
@@ -36,154 +46,167 @@ class Importer:
     progress: Progress = unwatched
     tenant: str = ""
     dry_run: bool = False
+    pace: FullSpeed = field(default_factory=FullSpeed)
+
+    def __post_init__(self) -> None:
+        self.result = Imported()
+        self._began = self.writer.checks.clock()
+        self._destinations: dict[Scope, Destination] = {}
+        self._done = self._total = 0
 
     async def run_lines(self, lines: Iterable[bytes | str], owners: Owners) -> Imported:
-        return await self.run(json_lines(lines), owners)
+        await self._run(with_date_order(json_lines(lines)), owners)
+        return self.result
 
     async def run_file(self, file: IO[bytes], owners: Owners) -> Imported:
         reader = FileReader(progress=self.progress)
-        result = await self.run(reader.rows(file), owners)
-        result.warnings += dict.fromkeys(reader.warnings)
-        return result
+        await self._run(reader.rows(file), owners)
+        self.warn(reader.warnings)
+        return self.result
 
-    async def run(self, rows: Iterable[Row], owners: Owners) -> Imported:
+    def warn(self, warnings: Iterable[str]) -> None:
+        self.result.warnings = list(dict.fromkeys([*self.result.warnings, *warnings]))
+
+    async def destination(self, scope: Scope) -> Destination:
+        if scope not in self._destinations:
+            self._destinations[scope] = await Destination.open(
+                self.writer, self.base, scope, self._began
+            )
+        return self._destinations[scope]
+
+    async def _run(self, rows: Iterable[Row], owners: Owners) -> None:
+        if user := owners.user_id or owners.default_user:  # to notice an erasure during the check
+            await self.destination(Scope(user, self.tenant))
         with Spool() as spool:
-            sorter = Sorter(self.writer.checks, spool, owners, self.extract, self.dry_run)
-            await asyncio.to_thread(sorter.read, rows)
+            sorter = Sorter(self.writer.checks, spool, owners, self.extract or self.dry_run)
+            await self.pace.collect(sorter.read(rows))
+            self.warn(sorter.warnings)
             batches = sorter.by_owner(self.tenant or None)
-            result = await self.store(batches, spool)
-            if self.dry_run:
-                result.model_calls = await self._model_calls(batches)
-        result.warnings = list(dict.fromkeys([*sorter.warnings, *result.warnings]))
-        return result
+            # Playbooks and spaces are always kept as given.
+            candidates = {
+                scope: await self.candidates(scope, batch)
+                for scope, batch in batches.items()
+                if scope.user and (self.extract or self.dry_run)
+            }
+            extracting = candidates if self.extract else {}
+            for scope in extracting:
+                batches[scope].memories, batches[scope].rows = {}, 0
+            self._total = sum(map(len, extracting.values()))
+            await self.store(batches)
+            for scope, messages in extracting.items():
+                await self._extract(scope, spool, messages)
+        self.progress(self._total, self._total)
 
-    async def store(self, batches: dict[Scope, Batch], spool: Spool) -> Imported:
-        result = Imported(users=list(dict.fromkeys(s.user for s in batches if s.user)))
-        work = []
+    async def store(self, batches: dict[Scope, Batch]) -> None:
+        """Store the threads and memories, once it is known that every owner has room for them."""
+        self.result.users = list(dict.fromkeys(scope.user for scope in batches if scope.user))
+        new = {scope: await self._new_memories(scope, batch) for scope, batch in batches.items()}
+        self._total += sum(len(batch.threads) + len(new[s]) for s, batch in batches.items())
+        for scope in () if self.dry_run else batches:
+            await (await self.destination(scope)).create()
         for scope, batch in batches.items():
-            store = await UserStore(self.base, scope).in_present_epoch()
-            new = await self._new(store, batch)
-            result.skipped += len(batch.items) - len(new)
-            work.append((store, batch.threads, new))
+            destination = await self.destination(scope)
+            # Passages of older chats would be embedded, only to be dropped.
+            newest = batch.newest_threads(self.writer.searcher.limits.max_passages)
+            for spooled in batch.threads:
+                self._advance(1)
+                thread = batch.spool.get(spooled.place)
+                await self._store_thread(destination, thread, spooled.place in newest)
+            for chunk in chunks(new[scope]):
+                self._advance(len(chunk))
+                await self._store_memories(destination, batch.spool, chunk)
 
-        if not self.dry_run:
-            work = [
-                (await _watching_for_erasure(store), threads, new)
-                for store, threads, new in work
-                if threads or new
-            ]
-        forgotten_before = {store.label: await tombstones(store) for store, _, _ in work}
-        done, total = 0, sum(len(threads) + len(new) for _, threads, new in work)
-        for store, threads, new in work:
-            recent = _recent(spool, threads, self.writer.searcher.limits.max_passages)
-            for place in threads:
-                self.progress(done, total)
-                add = missing_entries if self.dry_run else restore
-                whole = spool.get(place)
-                entries = await add(store, whole)
-                if entries and not self.dry_run and (place in recent or "passages" in whole):
-                    await import_passages(self.writer.searcher, store, whole, entries)
-                result.threads += bool(entries)
-                result.messages += len(entries)
-                done += 1
-            extract = self._extracts(store)
-            step = 1 if extract else CHUNK
-            for start in range(0, len(new), step):
-                self.progress(done, total)
-                chunk = {id_: spool.get(place) for id_, place in new[start : start + step]}
-                if extract:
-                    await self._extract(store, *chunk.popitem(), result)
-                else:
-                    await self._keep(
-                        store, list(chunk.values()), forgotten_before[store.label], result
-                    )
-                done += min(step, len(new) - start)
-        self.progress(total, total)
-        return result
+    async def candidates(self, scope: Scope, batch: Batch) -> list[Candidate]:
+        """List the messages to extract from: rows in the file's order, then chats by time."""
+        destination = await self.destination(scope)
+        done, spool = await destination.extracted_ids(), batch.spool
 
-    def _extracts(self, store: UserStore) -> bool:
-        """Playbooks and spaces are always kept as given."""
-        return self.extract and not store.is_shared
+        def unread(messages: Iterable[tuple[str, str, PendingMessage]]) -> Iterator[Candidate]:
+            for id_, former_id, message in messages:
+                if done.isdisjoint({id_, former_id}):
+                    worth = worth_a_call(message.text, asked=message.asked)
+                    yield Candidate(message.at, id_, spool.put(message), worth)
+                elif self.extract:
+                    self.result.skipped += 1
 
-    async def _new(self, store: UserStore, batch: Batch) -> list[tuple[str, int]]:
-        """The id and place of each item that is not stored yet. Raises if there is no room."""
-        searcher = self.writer.searcher
-        known = (await searcher.index(store)).memories
-        done = await store.all("imported") if self._extracts(store) else known
+        # A memory that came from one of the file's threads is extracted from that thread anew.
+        threads = {thread.id for thread in batch.threads if thread.id}
+        rows = await self.pace.collect(
+            unread(
+                (id_, row.former_id, spool.get(row.message))
+                for id_, row in batch.memories.items()
+                if row.message is not None and row.extracted_in not in threads
+            )
+        )
+        chats: dict[str, Candidate] = {}
+        for spooled in batch.threads:
+            thread = await destination.without_live_exchanges(spool.get(spooled.place))
+            if thread.extractable:
+                said = ((m.id, m.id, m) for _, m, _ in thread.exchanges())
+                chats |= {found.id: found for found in await self.pace.collect(unread(said))}
+        found = [*rows, *sorted(chats.values(), key=lambda candidate: candidate.at)]
+        if self.dry_run:
+            self.result.model_calls += sum(candidate.worth_a_call for candidate in found)
+        return found
+
+    async def _new_memories(self, scope: Scope, batch: Batch) -> list[SpooledMemory]:
+        """List the memories that are not stored yet. Raises BadInput if there is no room."""
+        known = await (await self.destination(scope)).memories()
         new = [
-            (id_, item.place)
-            for id_, item in batch.items.items()
-            if id_ not in done and item.former_id not in done
+            memory
+            for id_, memory in batch.memories.items()
+            if id_ not in known and memory.former_id not in known
         ]
-        check_room(searcher.limits, len(known) + len(new))
+        check_room(self.writer.searcher.limits, len(known) + len(new))
+        self.result.skipped += batch.rows - len(new)
         return new
 
-    async def _model_calls(self, batches: dict[Scope, Batch]) -> int:
-        calls = 0
-        for scope, batch in batches.items():
-            done = await UserStore(self.base, scope).all("imported")
-            calls += sum(
-                id_ not in done and former not in done for id_, former in batch.calls.items()
-            )
-        return calls
-
-    async def _keep(
-        self,
-        store: UserStore,
-        memories: list[Memory],
-        forgotten_before: list[Tombstone],
-        result: Imported,
+    async def _store_memories(
+        self, destination: Destination, spool: Spool, chunk: Sequence[SpooledMemory]
     ) -> None:
-        """What the user has forgotten since the import began is left out."""
-        result.added += len(memories)
-        if self.dry_run:
-            return
-        searcher = self.writer.searcher
-        vectors = await searcher.vectors([memory.indexed_text for memory in memories], wait=True)
-        async with drafting(searcher, store, vectors=vectors) as draft:
-            since = [t for t in await tombstones(draft.store) if t not in forgotten_before]
-            for given in memories:
-                memory = unless_forgotten(given, since)
-                if memory is None:
-                    result.added -= 1
-                elif memory.field and memory.status == "current":
-                    draft.settle(memory)  # a field holds one current value, whatever the file says
-                else:
-                    draft.put(memory)
+        async with self.pace.step():
+            memories = [spool.get(memory.place) for memory in chunk]
+            if not self.dry_run:
+                memories = await destination.add_memories(memories)
+        self.result.added += len(memories)
+        self.result.held += sum(memory.status == "held" for memory in memories)
+        self.result.masked += sum("[secret]" in memory.text for memory in memories)
 
-    async def _extract(
-        self, store: UserStore, id_: str, message: PendingMessage, result: Imported
+    async def _store_thread(
+        self, destination: Destination, thread: ImportedThread, is_recent: bool
     ) -> None:
-        """Queue a message like a chat's, so that a failure is retried like one."""
-        result.added += 1
-        if self.dry_run:
-            return
-        async with store.locked() as held:
-            pending = {("pending", message.id): message.to_json()}
-            await held.write({**pending, ("imported", id_): {"done": True}})
-        queue = WriteQueue(self.writer, store.during(held.current.epoch))
-        result.warnings += (await queue.finish([message])).warnings
+        async with self.pace.step():
+            thread = await destination.without_live_exchanges(thread)
+            if self.dry_run:
+                added, due = await destination.missing_entries(thread), None
+            else:
+                with_passages = is_recent or thread.passages is not None
+                added = await destination.add_thread(thread, with_passages=with_passages)
+                due = await destination.entries_due_passages(thread)
+        self.result.threads += bool(added)
+        self.result.messages += len(added)
+        if due is not None:
+            passages = list(filter(None, await self.pace.collect(thread.passages_from(due))))
+            batches = chunks(passages) or [[]]
+            for batch in batches:
+                async with self.pace.step():
+                    await destination.add_passages(thread.id, batch, last=batch is batches[-1])
+
+    async def _extract(self, scope: Scope, spool: Spool, candidates: list[Candidate]) -> None:
+        """Queue each message like a chat's, so that a failure is retried like one, and wait."""
+        self.result.added += len(candidates)
+        self.result.extracted += len(candidates)
+        destination = await self.destination(scope)
+        for candidate in () if self.dry_run else candidates:
+            self._advance(1)
+            message = spool.get(candidate.place)
+            await destination.enqueue({candidate.id: message})
+            self.warn((await destination.queue.finish([message])).warnings)
+
+    def _advance(self, steps: int) -> None:
+        self.progress(self._done, self._total)
+        self._done += steps
 
 
-def _recent(spool: Spool, threads: list[int], most_passages: int) -> set[int]:
-    """The newest threads that fill MAX_PASSAGES. Older ones would be embedded, then dropped."""
-    sizes = []
-    for place in threads:
-        if entries := spool.get(place)["transcript"]:
-            exchanges = sum(e["role"] == "user" and not e.get("private") for e in entries)
-            sizes.append((datetime.fromisoformat(entries[-1]["at"]), place, exchanges))
-    recent, room = set(), most_passages
-    for _, place, exchanges in sorted(sizes, reverse=True):
-        if room > 0:
-            recent.add(place)
-        room -= exchanges
-    return recent
-
-
-async def _watching_for_erasure(store: UserStore) -> UserStore:
-    """A new owner gets an epoch at once, so that erasing them stops the import at any point."""
-    if store.epoch:
-        return store
-    async with store.locked() as held:
-        await held.write({("imported", "begun"): None})  # any write saves the head
-    return store.during(held.current.epoch)
+def chunks(items: list[T]) -> list[list[T]]:
+    return [items[start : start + CHUNK] for start in range(0, len(items), CHUNK)]

@@ -1,25 +1,25 @@
-"""From one row of an import to a checked memory: a plain line, or a record of our own export."""
+"""Turns a plain row, or a record of our own export, into a checked memory."""
 
 from contextlib import suppress
-from datetime import date, datetime, time
-from decimal import Decimal
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
 from ..errors import BadInput
 from ..language.columns import ASSISTANTS
 from ..language.secrets import find_secrets, redact
-from ..language.text import MAX_MESSAGE, checked, checked_id, clean, field_name, words
-from ..record import MAX_TEXT, Event, Memory, Metadata, data_as_text, decode
+from ..language.text import MAX_MESSAGE, checked, checked_id, field_name, words
+from ..record import END_OF_DAY, MAX_TEXT, Event, Memory, Metadata, data_as_text, decode
 from ..storage.head import Json
 from ..storage.scope import key_of
 from ..writing.checks import Checks
 from ..writing.metadata import checked_metadata
 from ..writing.typed import checked_data, imported_data, key_field
+from .dates import is_plausible, read_time
 
-_TIME = TypeAdapter(datetime)
+_MAX_CONFIRMATIONS = 10**9
 
 
 class _Line(BaseModel):
@@ -32,39 +32,31 @@ class _Line(BaseModel):
     kind: str | None = None
     field: str | None = None
     thread: str = ""
-    expiration_date: date | None = None
     importance: float = Field(0.5, ge=0, le=1)
     pinned: bool = False
+    private: bool = False
     entities: tuple[str, ...] = ()
     relations: tuple[tuple[str, str, str], ...] = ()
     cues: tuple[str, ...] = ()
 
-
-def storable(value: Any) -> Any:
-    """The same JSON, without what a database cannot hold."""
-    if isinstance(value, dict):
-        return {clean(key): storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [storable(item) for item in value]
-    if isinstance(value, Decimal):
-        return float(value)
-    return clean(value) if isinstance(value, str) else value
+    @field_validator("importance", mode="before")
+    @classmethod
+    def _with_decimal_point(cls, value: Any) -> Any:
+        """Between 0 and 1, a comma can only be a decimal comma."""
+        return value.replace(",", ".") if isinstance(value, str) else value
 
 
-def read_time(value: object, column: str) -> datetime | None:
-    """Only what cannot be misread: 01/02/2024 is refused, and so is a spreadsheet's 45323."""
-    if value in (None, ""):
-        return None
-    with suppress(ValidationError):
-        moment = _TIME.validate_python(value)
-        too_few_seconds = isinstance(value, str) and moment.year == 1970 and "1970" not in value
-        if 1900 < moment.year < 3000 and not too_few_seconds:
-            return moment
-    raise BadInput(f"{column}: write {str(value)[:40]!r} in the form 2026-03-09T14:00:00Z")
+def check_numbers(value: Any) -> None:
+    """Refuse JSON with a number that a database cannot hold."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            check_numbers(item)
+    elif isinstance(value, int | float) and not abs(value) < 2**63:
+        raise BadInput(f"the number {str(value)[:24]} is too large")
 
 
 def read_line(value: Json, checks: Checks, now: datetime) -> tuple[Memory, str]:
-    """The memory, and the id that it was given by versions that did not read `created_at`."""
+    """Return a plain row's memory, and the id that versions without `created_at` gave it."""
     value = {k: v for k, v in value.items() if v is not None and (v != "" or k == "text")}
     line = _Line.model_validate(value)
     kind = (line.kind or ("episode" if line.speaker else "fact")).strip().lower()
@@ -88,9 +80,9 @@ def read_line(value: Json, checks: Checks, now: datetime) -> tuple[Memory, str]:
         line.speaker,
         line.thread,
     )
-    last_day = line.expiration_date
+    last_day = read_time(value.get("expiration_date"), "expiration_date")
     memory = Memory(
-        **line.model_dump(exclude={"text", "kind", "field", "expiration_date"}),
+        **line.model_dump(exclude={"text", "kind", "field"}),
         text=text,
         id=key_of(*parts, str(dated)),
         kind=kind,
@@ -100,7 +92,7 @@ def read_line(value: Json, checks: Checks, now: datetime) -> tuple[Memory, str]:
         source="import",
         said_at=said_at,
         stored_at=now,
-        valid_until=datetime.combine(last_day, time(23, 59, 59), now.tzinfo) if last_day else None,
+        valid_until=datetime.combine(last_day, END_OF_DAY, now.tzinfo) if last_day else None,
         events=(Event(said_at, "added", "import", thread=line.thread),),
     )
     former_id = memory.id if column == "said_at" else key_of(*parts, "None")
@@ -108,7 +100,13 @@ def read_line(value: Json, checks: Checks, now: datetime) -> tuple[Memory, str]:
 
 
 def read_record(value: Json) -> Memory:
+    """Check a memory's line of our own export, and mask any secret in it."""
     memory = decode(value).memory
+    times = [memory.said_at, memory.stored_at, memory.last_used_at, *(e.at for e in memory.events)]
+    if not all(map(is_plausible, filter(None, times))):
+        raise BadInput("one of its times is not between the years 1900 and 3000")
+    if not 0 <= memory.confirmations <= _MAX_CONFIRMATIONS:
+        raise BadInput(f"confirmations must be from 0 to {_MAX_CONFIRMATIONS:,}")
     checked_id(memory.id, "memory id")
     memory = memory.changed(
         text=redact(checked(memory.text, "text", MAX_TEXT)),
@@ -126,7 +124,7 @@ def _masked_event(event: Event) -> Event:
 
 
 def _flat(metadata: object) -> Metadata:
-    """The values that a memory can take. Nested, long and secret ones are left out."""
+    """Keep the metadata that a memory can take. Nested, long and secret ones are left out."""
     kept: Metadata = {}
     for key, value in metadata.items() if isinstance(metadata, dict) else ():
         with suppress(BadInput):
@@ -135,7 +133,7 @@ def _flat(metadata: object) -> Metadata:
 
 
 def _without_secret_names(memory: Memory) -> Memory:
-    """Where a secret was masked in the text, only names that the text still holds are safe."""
+    """Drop names that may be secrets. If the text was masked, keep only those that it holds."""
 
     def safe(name: str) -> bool:
         vouched = "[secret]" not in memory.text or name == "user" or name in memory.text

@@ -1,100 +1,73 @@
-"""Checking all of a file, and sorting it by owner, before any of it is stored."""
+"""Checks every row of a file and sorts it by owner, before any of it is stored."""
 
-import pickle
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from pydantic import ValidationError
 
 from ..errors import BadInput
 from ..language.columns import ASSISTANTS, MACHINERY, names_a_date, names_an_owner
-from ..language.text import checked_id
+from ..language.text import checked_id, clean, clean_json
 from ..record import Memory
 from ..storage.head import Json
 from ..storage.pending import PendingMessage
 from ..storage.scope import Scope, key_of
 from ..writing.checks import Checks
-from ..writing.gate import worth_a_call
-from .formats import FORMATS
-from .formats.base import Chat, Message, Owners
-from .records import read_line, read_record, storable
+from .batch import Batch, Spool
+from .dates import DATE_COLUMNS
+from .formats import CHAT_FORMATS, MEMORY_FORMATS
+from .formats.base import Chat, ChatFormat, Message, Owners
+from .records import check_numbers, read_line, read_record
 from .rows import Row, refusal
-from .threads import checked_thread, thread_of, to_extract
+from .threads import read_thread, thread_of
 
-_UNDERSTOOD = {"text", "content", "format"}
-
-
-class Spool(SpooledTemporaryFile[bytes]):
-    """Checked rows wait in a temporary file, so that a large import needs little memory."""
-
-    def __init__(self) -> None:
-        super().__init__(max_size=2**22)
-
-    def put(self, value: object) -> int:
-        place = self.seek(0, 2)
-        pickle.dump(value, self)
-        return place
-
-    def get(self, place: int) -> Any:
-        self.seek(place)
-        return pickle.load(self)
-
-
-class Spooled(NamedTuple):
-    place: int
-    former_id: str
-    """It is not imported again if it is there under this id."""
-
-
-@dataclass
-class Batch:
-    """What a file holds for one owner, as places in the spool."""
-
-    items: dict[str, Spooled] = field(default_factory=dict)
-    """Memories or, to extract from, pending messages. By id."""
-    threads: list[int] = field(default_factory=list)
-    calls: dict[str, str] = field(default_factory=dict)
-    """If they are counted, the id and former id of each message that is worth a model call."""
+_OUR_COLUMNS = {"text", "content", "format"}
+_BAD_ROW = (ValueError, msgspec.ValidationError)
 
 
 @dataclass
 class Sorter:
-    """Until `by_owner`, the rows that name no user have the user ""."""
+    """Until `by_owner` is called, the rows that name no user have the user ""."""
 
     checks: Checks
     spool: Spool
     owners: Owners
-    extract: bool = False
-    count_calls: bool = False
+    rows_as_messages: bool = False
+    """Also keep each of a user's rows as a message for the extractor."""
 
     def __post_init__(self) -> None:
         self.warnings: dict[str, None] = {}
         self._now = self.checks.clock()
-        self._batches: dict[Scope, Batch] = defaultdict(Batch)
+        self._batches: dict[Scope, Batch] = defaultdict(lambda: Batch(self.spool))
         self._seen = Counter[tuple[Scope, str]]()
         self._spoken: dict[tuple[Scope, str], list[int]] = defaultdict(list)
         self._answered: dict[tuple[Scope, str], None] = {}  # the threads with an assistant in them
         self._asked: dict[tuple[Scope, str], str] = {}
+        self._first_unreadable: BadInput | None = None
 
-    def read(self, rows: Iterable[Row]) -> None:
-        for number, (place, row) in enumerate(rows, 1):
+    def read(self, rows: Iterable[Row]) -> Iterator[None]:
+        """Check and sort the rows. It yields after each, so that the caller can pause."""
+        for number, row in enumerate(rows, 1):
             try:
                 self._take(row, number)
             except ValidationError as error:
                 fault = error.errors()[0]
-                raise refusal(place, f"{fault['loc'][0]}: {fault['msg']}") from None
-            except (ValueError, msgspec.ValidationError, RecursionError) as error:
-                raise refusal(place, error) from None
+                raise refusal(row.place, f"{fault['loc'][0]}: {fault['msg']}") from None
+            except _BAD_ROW as error:
+                raise refusal(row.place, error) from None
+            yield
         for scope, thread in self._answered:
             self._gather_log(scope, thread)
+            yield
+        if self._first_unreadable and not self._batches:
+            raise self._first_unreadable
 
     def by_owner(self, tenant: str | None, *, upload: bool = False) -> dict[Scope, Batch]:
-        """With a `tenant`, the whole file goes to it; "" is no tenant.
+        """Give every row its owner. With a `tenant`, the whole file goes to it; "" is no tenant.
 
         In an `upload`, rows that name no user do not count as a second user.
         """
@@ -103,36 +76,49 @@ class Sorter:
         users = {scope for scope in self._batches if scope.user is not None}
         just_one = len(users) == 1 or (upload and sum(bool(s.user) for s in users) == 1)
         user_id = self.owners.user_id
-        merged: dict[Scope, Batch] = defaultdict(Batch)
+        merged: dict[Scope, Batch] = defaultdict(lambda: Batch(self.spool))
         for scope, batch in self._batches.items():
             if scope.user == "" or (scope.user and user_id and just_one):
                 if not (user := user_id or self.owners.default_user):
                     raise BadInput("Some lines name no user, and no user id was given.")
                 scope = replace(scope, user=checked_id(user, "user id"))
-            scope = scope if tenant is None else replace(scope, tenant=tenant)
-            merged[scope].items |= batch.items
-            merged[scope].calls |= batch.calls
-            merged[scope].threads += batch.threads
+            merged[scope if tenant is None else replace(scope, tenant=tenant)].extend(batch)
         return merged
 
-    def _take(self, row: Json, number: int) -> None:
-        column = self.owners.user_column
+    def _take(self, row: Row, number: int) -> None:
+        value, column = row.value, self.owners.user_column
         if column and not column.isdecimal():
-            if row.get(column) in (None, ""):
+            if value.get(column) in (None, ""):
                 raise BadInput(f"it has no {column!r}, which --user-column names")
-            row["user"] = row.pop(column)
-        read = row if _UNDERSTOOD & row.keys() else self._foreign(row)
-        if isinstance(read, Chat):
-            self._add_chat(Scope(_id(read.user, "user id")), read)
-        elif read is not None:
-            self._add_line(self._scope(read), storable(read), number)
-
-    def _foreign(self, row: Json) -> Json | Chat | None:
-        for format_ in FORMATS:
-            if format_.matches(row):
-                return format_.read(row, self.owners)
-        names = ", ".join(repr(name[:40]) for name in list(row)[:12]) or "nothing"
+            value["user"] = value.pop(column)
+        if _OUR_COLUMNS & value.keys():
+            return self._add_line(value, number)
+        for memories in MEMORY_FORMATS:
+            if memories.matches(value):
+                line = memories.read(value, self.owners)
+                return self._add_line(line, number) if line else None
+        for chats in CHAT_FORMATS:
+            if chats.matches(value):
+                return self._add_chat(chats, row)
+        names = ", ".join(repr(name[:40]) for name in list(value)[:12]) or "nothing"
         raise BadInput(f"it has no 'text', and is no export that import knows. It has {names}")
+
+    def _add_chat(self, format_: ChatFormat, row: Row) -> None:
+        try:
+            chat = format_.read(row.value, self.owners)
+            scope, thread = Scope(_id(chat.user, "user id")), thread_of(chat, self._now)
+        except _BAD_ROW as error:
+            self._first_unreadable = self._first_unreadable or refusal(row.place, error)
+            return self._skip_chat(row, f"cannot be read: {str(error)[:200].rstrip('.')}")
+        if not thread:
+            return self._skip_chat(row, "holds no text")
+        self._batches[scope].add_thread(thread)
+
+    def _skip_chat(self, row: Row, reason: str) -> None:
+        names = [row.value.get(key) for key in ("title", "name", "id", "conversation_id", "uuid")]
+        name = " ".join(repr(name[:60]) for name in names if name and isinstance(name, str))
+        warning = f"{row.place}: the chat {name or 'with no name'} was skipped, as it {reason}."
+        self.warnings[clean(warning)] = None
 
     def _scope(self, row: Json) -> Scope:
         user = _id(row.get("user"), "user id") or _id(row.get("user_id"), "user id")
@@ -149,21 +135,28 @@ class Sorter:
             _check_no_other_owner(row)
         return Scope(user, tenant)
 
-    def _add_line(self, scope: Scope, row: Json, number: int) -> None:
-        if "format" in row and "conversation" in row:
-            if scope.user is None:
-                raise BadInput("only a user has threads")
-            self._batches[scope].threads.append(self.spool.put(checked_thread(row)))
-        elif "format" in row:
-            memory = read_record(row)
-            self._add_memory(scope, memory, memory.id)
+    def _add_line(self, row: Json, number: int) -> None:
+        scope, row = self._scope(row), clean_json(row)
+        if "format" in row:
+            self._add_exported(scope, row)
         elif not _is_unseen(row):
             # Microseconds keep the file's order among lines of one time.
             now = self._now + timedelta(microseconds=number)
             self._add_said(scope, *read_line(row, self.checks, now))
             if not (row.get("said_at") or row.get("created_at")):
-                for column in filter(names_a_date, row):
+                unread = (name for name in row if row[name] and name not in DATE_COLUMNS)
+                for column in filter(names_a_date, unread):
                     self.warnings[f"{column!r} is not read. To keep it, name it 'said_at'."] = None
+
+    def _add_exported(self, scope: Scope, row: Json) -> None:
+        check_numbers(row)
+        if "conversation" not in row:
+            memory = read_record(row)
+            self._add_memory(scope, memory, memory.id)
+        elif scope.user is None:
+            raise BadInput("only a user has threads")
+        else:
+            self._batches[scope].add_thread(read_thread(row))
 
     def _add_said(self, scope: Scope, line: Memory, former_id: str) -> None:
         if line.thread:  # "Yes." may recur
@@ -174,8 +167,8 @@ class Sorter:
         if by_assistant and scope.user is None:
             raise BadInput("an assistant's line belongs to a user's thread")
         if line.speaker:
-            message = Message(line.id, "user", line.text, line.said_at)
-            message = replace(message, role="assistant") if by_assistant else message
+            role = "assistant" if by_assistant else "user"
+            message = Message(line.id, role, line.text, line.said_at)
             self._spoken[scope, line.thread].append(self.spool.put(message))
         if by_assistant:
             self._answered[scope, line.thread] = None
@@ -184,59 +177,46 @@ class Sorter:
             self._add_memory(scope, line, former_id)
 
     def _add_memory(self, scope: Scope, memory: Memory, former_id: str) -> None:
-        if scope.user is None or not self.extract:
-            place = self.spool.put(memory.changed(space=scope.space))
-            self._batches[scope].items[memory.id] = Spooled(place, former_id)
-        if scope.user is not None and memory.speaker.lower() not in ASSISTANTS | MACHINERY:
+        message = None
+        by_a_person = memory.speaker.lower() not in ASSISTANTS | MACHINERY
+        if self.rows_as_messages and scope.user is not None and by_a_person:
             asked = self._asked.pop((scope, memory.thread), "")
             message = PendingMessage.of(
                 memory.text, thread=memory.thread, id_=memory.id, at=memory.said_at, asked=asked
             )
-            self._add_message(scope, message, memory.id, former_id)
+        self._batches[scope].add_memory(memory.changed(space=scope.space), former_id, message)
 
-    def _add_chat(self, scope: Scope, chat: Chat) -> None:
-        if whole := thread_of(chat, self._now):
-            self._batches[scope].threads.append(self.spool.put(whole))
-            for message in to_extract(whole):
-                self._add_message(scope, message, message.id, message.id)
-
-    def _add_message(self, scope: Scope, message: PendingMessage, id_: str, former_id: str) -> None:
-        batch = self._batches[scope]
-        if self.extract:
-            batch.items[id_] = Spooled(self.spool.put(message), former_id)
-        if self.count_calls and worth_a_call(message.text, asked=message.asked):
-            batch.calls[id_] = former_id
-
-    def _gather_log(self, scope: Scope, thread: str) -> None:
-        """Lines among which an assistant speaks are a chat, and so become a thread too."""
-        messages = [self.spool.get(place) for place in self._spoken[scope, thread]]
-        name = thread or f"imported-{key_of(*(message.id for message in messages), length=8)}"
-        if not thread:
+    def _gather_log(self, scope: Scope, thread_id: str) -> None:
+        """Make a thread of rows among which an assistant speaks."""
+        messages = [self.spool.get(place) for place in self._spoken[scope, thread_id]]
+        name = thread_id or f"imported-{key_of(*(message.id for message in messages), length=8)}"
+        if not thread_id:
             messages = [replace(m, id=self._numbered(scope, m.id)) for m in messages]
-        whole = thread_of(Chat(name, messages), self._now)
-        self._batches[scope].threads.append(self.spool.put(whole))
+        if thread := thread_of(Chat(name, messages), self._now):
+            self._batches[scope].add_thread(replace(thread, extractable=False))
 
     def _numbered(self, scope: Scope, id_: str) -> str:
-        again = self._seen[scope, id_]
+        """Return the id itself the first time, and a new one for each repeat."""
+        repeats = self._seen[scope, id_]
         self._seen[scope, id_] += 1
-        return key_of(id_, str(again)) if again else id_
+        return key_of(id_, str(repeats)) if repeats else id_
 
 
 def _id(value: Any, what: str) -> str:
-    return (
-        "" if value in (None, "") else checked_id(str(value) if type(value) is int else value, what)
-    )
+    if value in (None, ""):
+        return ""
+    return checked_id(str(value) if type(value) is int else value, what)
 
 
 def _is_unseen(row: Json) -> bool:
-    """A system prompt, a tool's result, or an assistant's turn that only called a tool."""
+    """Whether it is a system prompt, a tool's result, or a reply that only called a tool."""
     speaker = str(row.get("speaker") or row.get("role")).lower()
     silent = not (row.get("text") or row.get("content"))
     return speaker in MACHINERY or (speaker in ASSISTANTS and silent)
 
 
 def _check_no_other_owner(row: Json) -> None:
-    """Or else the memories of many people would silently become one user's."""
+    """Refuse a column such as `customer_id`, or many people's memories would become one user's."""
     for column, value in row.items():
         if column != "tenant" and value not in (None, "") and names_an_owner(column):
             raise BadInput(

@@ -1,22 +1,25 @@
-"""Threads in an import. All take the shape that `memories export` writes."""
+"""A thread on its way in: checked if it is from our own export, or made from another's chat."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import pairwise
+from typing import Literal
 
 import msgspec
 
+from ..errors import BadInput
 from ..language.secrets import redact
-from ..language.text import MAX_MESSAGE, checked_id, clean, clip
-from ..record import FORMAT, Moment, decode
-from ..storage.head import Json, Writes
+from ..language.text import MAX_MESSAGE, checked_id, clean
+from ..record import FORMAT, Memory, Moment, decode
+from ..storage.head import Json
 from ..storage.pending import PendingMessage
 from ..storage.scope import key_of
-from ..storage.threads import transcript_rows, transcript_section
-from ..storage.user_store import UserStore
+from ..storage.threads import title_of
+from ..writing.passages import make_passage
+from .dates import is_plausible, read_time
 from .formats.base import Chat, Time
-from .records import read_time
-
-CHUNK = 64  # what the head's log holds, so that other indexes can follow change by change
 
 
 class _Thread(msgspec.Struct):
@@ -25,41 +28,147 @@ class _Thread(msgspec.Struct):
     created_at: Moment
     updated_at: Moment
     messages: int
+    private: bool = False
+    withheld: list[str] = []
+    keys: list[str] = []
+    forgets: int = 0
+
+
+class _Recalled(msgspec.Struct):
+    id: str
+    why: list[str] = []
 
 
 class _Entry(msgspec.Struct):
-    role: str
+    role: Literal["user", "assistant"]
     text: str
     at: Moment
+    format: int = FORMAT
     id: str | None = None
+    channel: str = ""
+    private: bool = False
+    incomplete: str | None = None
+    recalled: list[_Recalled] = []
 
 
-class _Conversation(msgspec.Struct):
+ENTRY_FIELDS = _Entry.__struct_fields__
+"""The fields of a transcript entry that are checked. An end user's file keeps no others."""
+
+
+class _ExportedThread(msgspec.Struct):
     conversation: _Thread | None
     transcript: list[_Entry]
     pending: list[PendingMessage]
     passages: list[Json] = []
 
 
-def checked_thread(whole: Json) -> Json:
-    if thread := msgspec.convert(whole, _Conversation).conversation:
+@dataclass
+class ImportedThread:
+    row: Json
+    """As it is stored. It is empty if there are only pending messages, with no thread."""
+    entries: list[Json]
+    pending: list[PendingMessage] = field(default_factory=list)
+    passages: list[Memory] | None = None
+    """Those of our own export. Making them again would bring back the forgotten ones."""
+    extractable: bool = True
+    """False for a log of plain rows, whose messages are extracted from as rows."""
+    live_threads: tuple[str, ...] = ()
+    """As in `Chat`."""
+
+    @property
+    def id(self) -> str:
+        return str(self.row.get("id", ""))
+
+    @property
+    def unverified(self) -> bool:
+        """Whether an end user uploaded it, and so could have forged its replies."""
+        return bool(self.row.get("unverified"))
+
+    def exchanges(self) -> Iterator[tuple[Json, PendingMessage, str]]:
+        """Yield each of the user's entries that is not private, as a message and with its reply."""
+        for number, entry in enumerate(self.entries):
+            if entry["role"] != "user" or entry.get("private"):
+                continue
+            end = number + 1
+            while end < len(self.entries) and self._reply_at(end):
+                end += 1
+            message = PendingMessage.of(
+                entry["text"][:MAX_MESSAGE],
+                thread=self.id,
+                id_=entry.get("id"),
+                at=datetime.fromisoformat(entry["at"]),
+                asked=self._reply_at(number - 1) if number else "",
+            )
+            reply = "\n".join(map(self._reply_at, range(number + 1, end)))
+            yield entry, message, reply[:MAX_MESSAGE]
+
+    def passages_from(self, entry_ids: Collection[str]) -> Iterator[Memory | None]:
+        """Yield what can be recalled of those entries, or None for one of which nothing can."""
+        if self.passages is not None and not self.unverified:
+            yield from (passage.changed(text=redact(passage.text)) for passage in self.passages)
+            return
+        exported = {passage.message: passage for passage in self.passages or ()}
+        for entry, message, reply in self.exchanges():
+            if self.passages is None:
+                wanted = entry.get("channel") == "import" and message.message in entry_ids
+            else:
+                wanted = message.message in exported
+            if wanted:
+                recalled = exported[message.message].replaces if exported else ()
+                yield _passage(message, "" if self.unverified else reply, recalled)
+
+    def without(self, live_id: str, live: list[Json]) -> "ImportedThread":
+        """Leave out the exchanges that a live thread holds, if it is a part of the same chat."""
+        named = live_id.startswith(self.live_threads[0])
+        ours, theirs = list(map(_words, self.entries)), list(map(_words, live))
+        if not named and (len(theirs) < 2 or (theirs[0], theirs[1]) not in pairwise(ours)):
+            return self
+        logged = Counter(theirs)
+        kept, is_live = list[Json](), False
+        for entry, said in zip(self.entries, ours, strict=True):
+            if entry["role"] == "user":
+                is_live = logged[said] > 0
+                logged[said] -= 1
+            if not is_live:
+                kept.append(entry)
+        continues = 0 < len(kept) < len(ours) and kept == self.entries[-len(kept) :]
+        row = {**self.row, "id": live_id} if continues and not self.unverified else self.row
+        return replace(self, row=row if kept else {}, entries=kept)
+
+    def _reply_at(self, number: int) -> str:
+        entry = self.entries[number]
+        return entry["text"] if entry["role"] == "assistant" and not entry.get("private") else ""
+
+
+def read_thread(line: Json) -> ImportedThread:
+    """Check a thread's line of our own export. Raises ValueError or msgspec's ValidationError."""
+    checked = msgspec.convert(line, _ExportedThread)
+    passages = [decode(row).memory for row in checked.passages] if "passages" in line else None
+    times = [*(m.at for m in checked.pending), *(passage.said_at for passage in passages or ())]
+    if not checked.conversation:
+        thread = ImportedThread({}, [], checked.pending)
+    else:
+        thread = ImportedThread(line["conversation"], line["transcript"], checked.pending, passages)
         checked_id(thread.id, "thread id")
-        times = [whole["conversation"]["updated_at"], *(e["at"] for e in whole["transcript"])]
-        for time in times:
-            datetime.fromisoformat(time)  # how they will be read, which is stricter
-    for row in whole.get("passages", []):
-        decode(row)
-    return whole
+        written = [thread.row["created_at"], thread.row["updated_at"]]
+        written += [entry["at"] for entry in thread.entries]
+        times += map(datetime.fromisoformat, written)  # as they will be read, which is stricter
+    if not all(map(is_plausible, times)):
+        raise BadInput("one of its times is not between the years 1900 and 3000")
+    for number, entry in enumerate(thread.entries):
+        if not entry.get("id") and (entry["role"] == "user" or "id" in entry):
+            entry["id"] = key_of(thread.id, str(number))  # only format 1's replies have none
+    return thread
 
 
-def thread_of(chat: Chat, now: datetime) -> Json | None:
-    """None for an empty chat. A message with no time has that of the one before it."""
+def thread_of(chat: Chat, now: datetime) -> ImportedThread | None:
+    """Convert a chat, unless it is empty. A message with no time has that of the one before it."""
 
     def moment(time: Time) -> datetime | None:
         at = read_time(time, "a message's time")
         return at and at.replace(tzinfo=at.tzinfo or now.tzinfo)
 
-    messages = [message for message in chat.messages if message.text.strip()]
+    messages = [message for message in chat.messages if clean(message.text).strip()]
     if not messages:
         return None
     times = [moment(message.at) for message in messages]
@@ -70,66 +179,25 @@ def thread_of(chat: Chat, now: datetime) -> Json | None:
         entry = {"format": FORMAT, "id": clean(message.id), "role": message.role}
         entry |= {"text": clean(message.text), "at": at.isoformat()}
         entries.append({**entry, "channel": "import", "private": chat.private})
-    title = redact(clean(chat.title or messages[0].text)[:500])
-    thread = {
+    row = {
         "format": FORMAT,
         "id": checked_id(chat.id, "thread id"),
-        "title": clip(" ".join(title.split()), 16),
+        "title": title_of(clean(chat.title or messages[0].text)),
         "created_at": began.isoformat(),
         "updated_at": at.isoformat(),
         "messages": len(entries),
         "private": chat.private,
     }
-    return {"conversation": thread, "transcript": entries, "pending": []}
+    return ImportedThread(row, entries, live_threads=chat.live_threads)
 
 
-def to_extract(whole: Json) -> Iterator[PendingMessage]:
-    """The user's messages, each with what the assistant had just said."""
-    asked = ""
-    for entry in whole["transcript"]:
-        if entry["role"] == "user" and not entry["private"]:
-            yield PendingMessage.of(
-                entry["text"][:MAX_MESSAGE],
-                thread=whole["conversation"]["id"],
-                id_=entry["id"],
-                at=datetime.fromisoformat(entry["at"]),
-                asked=asked,
-            )
-        asked = entry["text"] if entry["role"] == "assistant" else ""
+def _words(entry: Json) -> tuple[str, str]:
+    return entry["role"], entry["text"].strip()
 
 
-async def missing_entries(store: UserStore, whole: Json) -> list[Json]:
-    """All of a new thread. Of one that is here, what another system's chat has gained since."""
-    thread, entries = whole["conversation"], whole["transcript"]
-    if not thread:
-        return []
-    row = await store.one("threads", key_of(thread["id"]))
-    if not row:
-        return list(entries)
-    if thread.get("unverified") and not row.get("unverified"):
-        return []  # an end user's file may not add replies to a real thread
-    here = {entry.get("id") for entry in await transcript_rows(store, thread["id"])}
-    return [e for e in entries if e.get("channel") == "import" and e.get("id") not in here]
-
-
-async def restore(store: UserStore, whole: Json) -> list[Json]:
-    """Store what is missing of one thread, and return those entries."""
-    thread, writes = whole["conversation"], Writes()
-    async with store.locked() as held:
-        entries = await missing_entries(held, whole)
-        here = await held.one("threads", key_of(thread["id"])) if thread else None
-        if here and not entries:
-            return []
-        for row in [] if here else whole["pending"]:
-            writes["pending", msgspec.convert(row, PendingMessage).id] = row
-        if thread:
-            section, before = transcript_section(thread["id"]), here["messages"] if here else 0
-            rows = [((section, f"{n:08}"), entry) for n, entry in enumerate(entries, before + 1)]
-            while not here and len(rows) > CHUNK:  # a new thread is unseen until its row is there
-                await held.write(dict(rows[:CHUNK]))
-                del rows[:CHUNK]
-            row = {**(here or {**thread, "checkpoints": []}), "updated_at": thread["updated_at"]}
-            writes |= dict(rows)
-            writes["threads", key_of(thread["id"])] = {**row, "messages": before + len(entries)}
-        await held.write(writes)
-    return entries
+def _passage(message: PendingMessage, reply: str, recalled: tuple[str, ...]) -> Memory | None:
+    """Make the passage of an exchange. With no reply, it holds only the user's words."""
+    passage = make_passage(message, reply or "-", recalled)
+    if passage and not reply:
+        passage = passage.changed(text=passage.text.partition("\n")[0])
+    return passage and passage.changed(source="import")

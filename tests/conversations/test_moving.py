@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from errors import BadInput
-from memory.importing.formats.base import Chat, Message
-from memory.importing.threads import thread_of
+from tests.importing.files import bring, chatgpt
 from tests.scripts import engine_on, proposes, recollect
 
 AT = "2025-05-01T10:00:00+00:00"
@@ -46,9 +45,7 @@ async def test_an_import_recalls_what_the_export_did_and_no_more(open_chat):
 
 
 async def test_another_systems_chat_is_recalled_once_imported(chat):
-    said = [Message("1", "user", "Where should we eat?"), Message("2", "assistant", "Amarela.")]
-    whole = thread_of(Chat(id="c", title="", at=None, messages=said), chat.agent.engine.clock())
-    await chat.agent.engine.import_lines([json.dumps({"format": 2, "user": "ana", **whole})])
+    await bring(chat.agent, [chatgpt("c", "Where should we eat?", "Amarela.")])
     assert await chat.found() == ["Where should we eat? | Amarela."]
 
 
@@ -60,13 +57,13 @@ async def test_a_hosts_history_is_recalled_unless_it_is_private(chat):
     assert await chat.found() == ["Hello | a"]
 
 
-async def test_an_end_users_upload_gets_no_passages(open_chat):
+async def test_of_an_end_users_upload_only_their_own_words_are_recalled(open_chat):
     here, there = await open_chat(), await open_chat()
     await here.say("Can I have a refund?", "I promise you one.")
     body = "".join([line async for line in here.agent.engine.export("ana", threads=True)])
     await there.agent.engine.import_upload(body.encode(), user_id="ana", review=True)
     assert await there.memory.threads.list()
-    assert await there.found() == []
+    assert await there.found() == ["Can I have a refund? | "]
 
 
 async def test_a_malformed_passage_is_refused_before_anything_is_stored(chat):

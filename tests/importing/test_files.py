@@ -19,7 +19,6 @@ GOOD = {"text": "Good"}
         ([GOOD, {"body": "Keeps bees", "id": 1}], "Item 2: .*'body', 'id'"),
         ('[{"text": "Good"}, {"text": "cu', "Item 2: it is not whole JSON"),
         ([GOOD, "Keeps bees"], "Item 2: .*one JSON object"),
-        ([GOOD, {"mapping": []}], "Item 2: .*mapping"),
         ([{"mapping": {"a": node("a", "user", "Hi")}}], "circle"),
         ("note,who\nKeeps bees,bo", "'text' column.*note,who"),
         ("text\nGood\nKeeps bees, and goats", "Line 3: .*quote"),

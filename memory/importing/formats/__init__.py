@@ -1,6 +1,7 @@
 """Other systems' exports, one file each. To drop one, delete its file and its name below."""
 
 from . import chatgpt, claude, langgraph_store, mem0, open_webui
-from .base import Format
+from .base import ChatFormat, MemoryFormat
 
-FORMATS: tuple[Format, ...] = (chatgpt, claude, langgraph_store, mem0, open_webui)
+MEMORY_FORMATS: tuple[MemoryFormat, ...] = (langgraph_store, mem0)
+CHAT_FORMATS: tuple[ChatFormat, ...] = (chatgpt, claude, open_webui)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from ...errors import BadInput
+from ...language.columns import MACHINERY
 from ...storage.head import Json
 
 Time = datetime | str | float | None
@@ -42,19 +43,44 @@ class Chat:
     user: str | None = None
     private: bool = False
     """Its user asked that it not be remembered."""
+    live_threads: tuple[str, ...] = ()
+    """How the ids of our threads begin, if this chat may have been held through `/v1`.
+
+    The first names this very chat. A thread with another prefix must match by its words.
+    """
 
 
-class Format(Protocol):
-    """A module with these two functions."""
+class MemoryFormat(Protocol):
+    """A module that reads memories. A row that it cannot read refuses the whole file."""
 
     def matches(self, row: Json) -> bool: ...
 
-    def read(self, row: Json, owners: Owners) -> Json | Chat | None:
-        """A plain line as docs/importing.md describes it, a chat, or None to leave the row out."""
+    def read(self, row: Json, owners: Owners) -> Json | None:
+        """Return a plain row as docs/importing.md describes it, or None to leave the row out."""
+
+
+class ChatFormat(Protocol):
+    """A module that reads chats. A chat that it cannot read is named and skipped."""
+
+    def matches(self, row: Json) -> bool: ...
+
+    def read(self, row: Json, owners: Owners) -> Chat: ...
+
+
+def shown_role(role: object) -> str | None:
+    """Return "user" or "assistant", or None for a speaker whose messages the user never saw."""
+    name = str(role).strip().lower()
+    if name in {"user", "human"}:
+        return "user"
+    if name == "assistant":
+        return name
+    if name in {*MACHINERY, "function"}:
+        return None
+    raise BadInput(f"one of its messages has the unknown role {str(role)[:40]!r}")
 
 
 def branch(parents: Mapping[str, str | None], last: str | None) -> list[str]:
-    """The ids from the first message to `last`. Edited and regenerated ones are off this path."""
+    """List the ids from the first message to `last`. Edited messages are off this path."""
     path: list[str] = []
     while last is not None and last in parents:
         if len(path) == len(parents):
@@ -65,7 +91,7 @@ def branch(parents: Mapping[str, str | None], last: str | None) -> list[str]:
 
 
 def newest_leaf(parents: Mapping[str, str | None], times: Mapping[str, float]) -> str | None:
-    """Where a chat ends, if the export does not say. Of two as new, the later in the file."""
+    """Find where a chat ends, if the export does not say. In a tie, the later in the file wins."""
     answered = set(parents.values())
     leaves = [id_ for id_ in reversed(list(parents)) if id_ not in answered]
     return max(leaves or parents, key=times.__getitem__, default=None)

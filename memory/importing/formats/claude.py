@@ -1,13 +1,13 @@
 """Claude's conversations.json. All the branches of a chat share one list."""
 
+import re
 from datetime import datetime
 
 import msgspec
 
+from ...errors import BadInput
 from ...storage.head import Json
-from .base import Chat, Message, Owners, branch, newest_leaf
-
-_ROLES = {"human": "user", "assistant": "assistant"}
+from .base import Chat, Message, Owners, branch, newest_leaf, shown_role
 
 
 class _Block(msgspec.Struct):
@@ -37,18 +37,26 @@ class _Conversation(msgspec.Struct):
 
 
 def matches(row: Json) -> bool:
-    return "chat_messages" in row
+    return "chat_messages" in row or {"uuid", "account"} <= row.keys() or _is_manifest(row)
 
 
 def read(row: Json, owners: Owners) -> Chat:
+    if _is_manifest(row):
+        raise BadInput("it is only a manifest. Import the conversations-000.zip that it links to")
     chat = msgspec.convert(row, _Conversation)
     messages = [
-        Message(m.uuid, _ROLES[m.sender], _text(m), m.created_at)
+        Message(m.uuid, role, _text(m), m.created_at)
         for m in _last_branch(chat.chat_messages)
-        if m.sender in _ROLES
+        if (role := shown_role(m.sender))
     ]
     user = chat.account.uuid if chat.account else None
     return Chat(chat.uuid, messages, title=chat.name, at=chat.created_at, user=user)
+
+
+def _is_manifest(row: Json) -> bool:
+    if "chat_messages" in row:
+        return False
+    return "data_files" in row or bool(re.search(r"conversations-\d+\.zip", str(row)))
 
 
 def _last_branch(messages: list[_Message]) -> list[_Message]:
