@@ -105,7 +105,8 @@ class ImportedThread:
     def passages_from(self, entry_ids: Collection[str]) -> Iterator[Memory | None]:
         """Yield what can be recalled of those entries, or None for one of which nothing can."""
         if self.passages is not None and not self.unverified:
-            yield from (passage.changed(text=redact(passage.text)) for passage in self.passages)
+            for passage in self.passages:
+                yield passage.changed(text=redact(passage.text), gist=redact(passage.gist))
             return
         exported = {passage.message: passage for passage in self.passages or ()}
         for entry, message, reply in self.exchanges():

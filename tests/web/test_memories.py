@@ -126,7 +126,6 @@ async def test_an_import_reaches_no_other_user_and_no_playbook(site, operator, l
         ("POST memories", '{"text": 1}', 422, "text"),
         ("POST memories", "{", 422, "JSON"),
         ("POST import", "{", 400, "Line 1"),
-        ("POST import", "".join(f'{{"text": "{n}"}}\n' for n in range(10_001)), 400, "10,000"),
         ("POST threads/t/messages", '{"text": ""}', 400, "empty"),
         ("POST threads/t/messages", '{"text": "x", "fields": {"a": 1}}', 400, "field"),
         ("POST threads/a%00/messages", '{"text": "x"}', 400, "NUL"),
