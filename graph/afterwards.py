@@ -7,18 +7,16 @@ from typing import cast
 
 from graph.thread import Thread
 from graph.turn import Turn
-from memory import MemoryEngine
 from nodes.summarize import summarize
 from nodes.window import overflow
-from state.agent_state import AgentState, logged_epoch
+from state.agent_state import AgentState
 
 log = logging.getLogger("recollect.turn")
 
 
-def finish_later(
-    engine: MemoryEngine, thread: Thread, turn: Turn, on_done: Callable[[Turn], object] | None
-) -> None:
-    writing = thread.memory.queue.finish_in_background()
+def finish_later(thread: Thread, turn: Turn, on_done: Callable[[Turn], object] | None) -> None:
+    """Start the memory write and the summary. `on_done` is given the turn after the write."""
+    writing = thread.turn({}).write_later()
 
     async def report() -> None:
         whole = replace(turn, warnings=[*turn.warnings, "This message is not remembered yet."])
@@ -32,28 +30,28 @@ def finish_later(
             if on_done:
                 on_done(whole)
 
-    engine.in_background(report())
-    engine.in_background(_summarize(engine, thread))
+    thread.engine.worker.start(report())
+    thread.engine.worker.start(_summarize(thread))
 
 
-async def _summarize(engine: MemoryEngine, thread: Thread) -> None:
-    """The model is called with the thread free. If the result no longer fits, it is dropped."""
+async def _summarize(thread: Thread) -> None:
+    """Write the summary without blocking the thread. Drop it if its turns change meanwhile."""
     threads = thread.memory.threads
-    async with threads.in_order(f"{thread.id}\0summary"):
+    async with threads.thread_lock(f"{thread.id}\0summary"):
         before = await thread.state()
         if not overflow(before["messages"], thread.limits):
             return
-        update = await summarize(cast(AgentState, before), model=engine.model, limits=thread.limits)
+        model, limits = thread.engine.model, thread.limits
+        update = await summarize(cast(AgentState, before), model=model, limits=limits)
         for warning in update.pop("warnings", []):
             log.warning("%s", warning)
         folded = {removal.id for removal in update.get("messages", [])}
-        async with threads.in_order(thread.id):
-            if not folded or await threads.leased_elsewhere(thread.id):
+        async with thread.lock():
+            if not folded or await threads.lease(thread.id).is_held_elsewhere():
                 return
             now = await thread.state()
             old = [[m for m in state["messages"] if m.id in folded] for state in (before, now)]
             unchanged = old[0] == old[1] and before.get("summary") == now.get("summary")
             if unchanged and not now["__interrupt__"]:
                 await thread.update(update)
-                if epoch := logged_epoch(now):
-                    await threads.drop_if_removed(thread.id, epoch)
+                await thread.turn(now).close(write=False)  # in case the thread was just deleted

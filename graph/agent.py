@@ -3,12 +3,13 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any, Self
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
+from langgraph.types import Command
 
 from graph.afterwards import finish_later
 from graph.build import build
@@ -16,7 +17,7 @@ from graph.inputs import Content, checked_content, checked_fields, checked_flag,
 from graph.models import chat_model
 from graph.pauses import answers_by_id
 from graph.profile import Profile, load_profile
-from graph.resending import earlier_turn, rewind
+from graph.resending import earlier_turn, replacing
 from graph.thread import OnToken, Thread
 from graph.turn import Turn
 from memory import (
@@ -30,15 +31,15 @@ from memory import (
     checked_id,
     checked_timezone,
     local_time,
+    text_of,
 )
-from nodes.support.content import text_of
 from settings import Settings, load_settings
 
 __all__ = ["Agent", "Turn", "open_agent"]
 
 
 class Agent:
-    """Making one opens no connection: `open_agent` makes one and connects it."""
+    """The graph with its memory. Use `open_agent`, which makes one and connects it."""
 
     def __init__(
         self,
@@ -105,23 +106,21 @@ class Agent:
         given = checked_fields(self.profile, fields)
         said = HumanMessage(checked_content(message), id=optional_id(message_id, "message id"))
         replaces = optional_id(replaces, "id to replace")
-        async with thread.memory.threads.in_order(thread.id):
+        async with thread.lock():
             turn = None
             if said.id and said.id != replaces:
                 turn = await earlier_turn(thread, said, self.profile.fields)
             if turn is None:
-                if replaces:
-                    said.id = await rewind(thread, replaces, said) or said.id
-                said.id = said.id or uuid.uuid4().hex
-                thread.memory.expect(text_of(said))  # while the message is being logged
-                with thread.memory.queue.in_flight(said.id):
-                    given["messages"] = [said]
-                    state = await thread.run(given, context, on_token, callbacks)
+                async with replacing(thread, replaces, said) if replaces else nullcontext():
+                    said.id, given["messages"] = said.id or uuid.uuid4().hex, [said]
+                    thread.memory.expect(text_of(said.content))  # embed it while it is logged
+                    async with thread.turn(given).replying():
+                        state = await thread.run(given, context, on_token, callbacks)
                 turn = Turn.of(state, thread.id, self.profile.fields)
             elif on_token and turn.reply:
                 on_token(turn.reply)
         if not wait:
-            finish_later(self.engine, thread, turn, on_done)
+            finish_later(thread, turn, on_done)
         return turn
 
     async def resume(
@@ -138,22 +137,18 @@ class Agent:
     ) -> Turn:
         """Answer a paused turn, and run it on. If several interrupts wait, map ids to answers."""
         thread = self._thread(thread_id, user_id, tenant, spaces)
-        async with thread.memory.threads.in_order(thread.id):
+        async with thread.lock():
             answers = answers_by_id(await thread.interrupts(), value)
-            entries = await thread.memory.threads.transcript(thread.id)
-            said = next(entry for entry in reversed(entries) if entry["role"] == "user")
-            context = thread.context(
-                channel=said["channel"], remember=not said["private"], stop=stop
-            )
-            with thread.memory.queue.in_flight(said["id"]):
-                command = await thread.resuming(answers)
-                state = await thread.run(command, context, on_token, callbacks)
+            paused = thread.turn(await thread.state())
+            context = thread.context(channel=await paused.channel(), stop=stop)
+            async with paused.replying():
+                state = await thread.run(Command(resume=answers), context, on_token, callbacks)
         return Turn.of(state, thread.id, self.profile.fields)
 
     async def interrupts(
         self, *, user_id: str, thread_id: str, tenant: str | None = None
     ) -> list[Json]:
-        """What a thread is paused on, as in `Turn.interrupts`."""
+        """List what a thread is paused on, as in `Turn.interrupts`."""
         return await self._thread(thread_id, user_id, tenant, ()).interrupts()
 
     def memory(
@@ -190,7 +185,7 @@ async def open_agent(
     profile: Profile | None = None,
     clock: Clock = local_time,
 ) -> AsyncIterator[Agent]:
-    """Whatever is not given comes from the settings, and they from the environment."""
+    """Open an agent. Whatever is not given comes from the settings, or the environment."""
     settings = settings or load_settings()
     agent = Agent(settings, model=model, memory_model=memory_model, profile=profile, clock=clock)
     async with agent.connected():

@@ -27,7 +27,7 @@ from state.context import Context
 def build(
     engine: MemoryEngine, profile: Profile, model: BaseChatModel | None, limits: Limits
 ) -> StateGraph[Any, Context, Any, Any]:
-    """Uncompiled: Studio compiles it bare, and `open_agent` with the opened database."""
+    """Build the graph, uncompiled: Studio and `open_agent` each compile in their own database."""
     graph: StateGraph[Any, Context, Any, Any] = StateGraph(
         profile.extend(AgentState), Context, input_schema=profile.extend(TurnInput)
     )

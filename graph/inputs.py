@@ -1,4 +1,4 @@
-"""A turn's input, checked and cleaned once, at the way in."""
+"""A turn's input, checked and cleaned once, before the graph runs."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -19,7 +19,7 @@ def as_json(interrupts: Iterable[Interrupt]) -> list[Json]:
 
 
 def answers_by_id(interrupts: Sequence[Mapping[str, Any]], value: Any) -> Json:
-    """`value` answers the only interrupt, or else maps interrupts' ids to their answers."""
+    """Map interrupts' ids to answers. `value` is such a map, or answers the only interrupt."""
     ids = [pause["id"] for pause in interrupts]
     if not ids:
         raise BadInput("This thread is not paused, so there is nothing to resume.")
@@ -39,7 +39,7 @@ def is_for_operator(pause: Mapping[str, Any]) -> bool:
 def check_may_answer(
     interrupts: Sequence[Mapping[str, Any]], answers: Json, *, owner: bool, operator: bool
 ) -> None:
-    """An operator answers a pause that asks for one. Any other is for the thread's owner."""
+    """Raise NotAllowed unless the caller is the operator or the owner that each pause asks for."""
     for pause in (pause for pause in interrupts if pause["id"] in answers):
         if is_for_operator(pause) and not operator:
             raise NotAllowed("This thread is waiting for an operator's approval.")

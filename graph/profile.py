@@ -42,17 +42,18 @@ class Profile:
 
     @property
     def fields(self) -> Reducers:
-        """Each extra field, with its reducer if it is `Annotated` with one."""
+        """The extra state fields, each with its reducer if it is `Annotated` with one."""
         hints = get_type_hints(self.state, include_extras=True) if self.state else {}
         bare = {n: get_args(h)[0] if get_origin(h) is NotRequired else h for n, h in hints.items()}
         last = {name: getattr(hint, "__metadata__", [None])[-1] for name, hint in bare.items()}
         return {name: note if callable(note) else None for name, note in last.items()}
 
     def extend(self, schema: type) -> Any:
+        """Return a state schema with this profile's fields added."""
         return new_class(schema.__name__, (schema, self.state)) if self.state else schema
 
     async def seed(self, playbooks: Playbooks) -> None:
-        """Only a database with none gets them, so a restart never undoes an operator's edits."""
+        """Load the playbooks if the database has none, so that a restart undoes no edits."""
         if self.playbooks and not await playbooks.all():
             await playbooks.load(await asyncio.to_thread(self.playbooks.read_bytes))
 

@@ -18,10 +18,12 @@ agent = _agent.builder.compile(name="agent")
 @asynccontextmanager
 async def store() -> AsyncIterator[BaseStore]:
     async with _agent.connected():
+        _agent.engine.look_for_work()
         yield _agent.engine.store
 
 
 @asynccontextmanager
 async def checkpointer() -> AsyncIterator[BaseCheckpointSaver[Any]]:
     async with MemoryEngine().connected(_agent.settings) as engine:
+        await engine.worker.stop()  # the store's engine has the model, and does the waiting work
         yield engine.checkpointer

@@ -1,25 +1,21 @@
-"""The compiled graph on one of a user's threads. Callers hold the thread with `in_order`."""
+"""The compiled graph on one of a user's threads. Callers must hold the thread's `lock`."""
 
-import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import aclosing, suppress
+from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import is_invalid_resume
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import ExecutionInfo, Runtime
-from langgraph.types import Command
 
 from errors import BadInput, Erased
 from graph.pauses import as_json
-from memory import Json, MemoryEngine, UserMemory
-from nodes.log_turn import log_messages
+from memory import Json, MemoryEngine, MemoryTurn, UserMemory, record_in
 from settings import Limits
-from state.agent_state import AgentState, Update, known_epoch, logged_epoch
-from state.context import Context, ThreadContext
+from state.agent_state import Update
+from state.context import ThreadContext
 
 OnToken = Callable[[str], object]
 
@@ -33,11 +29,19 @@ class Thread:
     limits: Limits
 
     @property
+    def checkpoint_id(self) -> str:
+        return self.memory.threads.checkpoint_id(self.id)
+
+    @property
     def config(self) -> RunnableConfig:
         return {
-            "configurable": {"thread_id": self.memory.threads.checkpoint_id(self.id)},
+            "configurable": {"thread_id": self.checkpoint_id},
             "recursion_limit": 2 * self.limits.tool_rounds + 50,
         }
+
+    def lock(self) -> AbstractAsyncContextManager[None]:
+        """Wait for the thread's earlier turns in this process."""
+        return self.memory.threads.thread_lock(self.id)
 
     def context(self, **options: Any) -> ThreadContext:
         user = self.memory
@@ -45,12 +49,20 @@ class Thread:
             user.user_id, tenant=user.tenant, spaces=user.spaces, thread=self.id, **options
         )
 
+    def turn(self, state: Json) -> MemoryTurn:
+        """Return the engine's object for the latest turn in `state`."""
+        messages = state.get("messages", [])
+        return self.memory.turn(
+            self.id, record_in(state), messages=messages, checkpoint_id=self.checkpoint_id
+        )
+
     async def interrupts(self) -> list[Json]:
-        await self.memory.threads.transcript(self.id)  # raises if there is no such thread
+        """List what the thread is paused on. Raises NotFound if there is no such thread."""
+        await self.memory.threads.check_exists(self.id)
         return list((await self.state())["__interrupt__"])
 
     async def state(self) -> Json:
-        """The saved state, with `__interrupt__` as a list of what it is paused on."""
+        """Read the saved state, with `__interrupt__` as a list of what it is paused on."""
         saved = await self.graph.aget_state(self.config)
         return {"messages": [], **saved.values, "__interrupt__": as_json(saved.interrupts)}
 
@@ -70,52 +82,23 @@ class Thread:
         config: RunnableConfig = {**self.config, "callbacks": list(callbacks)}
         try:
             await self._stream(given, config, context, state, on_token)
-        except Erased:  # the checkpoint is one that an erasure has yet to reach
+        except Erased:  # the checkpoint belongs to a thread that was deleted, so start afresh
             if not isinstance(given, dict):
                 raise
-            saver: Any = self.graph.checkpointer
-            await saver.adelete_thread(config["configurable"]["thread_id"])
+            await self.engine.checkpointer.adelete_thread(self.checkpoint_id)
             state.clear()
             await self._stream(given, config, context, state, on_token)
-            await self._log_late(state, context)
         except Exception as error:
             if is_invalid_resume(error):
                 raise BadInput("That answer does not fit the interrupt's schema.") from error
-            await self._log_late(state, context)
             raise
-        else:
-            await self._log_late(state, context)
         finally:
-            if epoch := logged_epoch(state):
-                await asyncio.shield(self.memory.threads.drop_if_removed(self.id, epoch))
+            turn = self.turn(state)
+            await turn.close(write=False)
+        state["warnings"] = [*state.get("warnings", []), *turn.warnings]
         if state.pop("__interrupt__", None):
             state["__interrupt__"] = (await self.state())["__interrupt__"]
         return state
-
-    async def resuming(self, answers: Json) -> Command[Any]:
-        """A paused turn that was logged late is told its epoch here: see `_log_late`."""
-        if logged_epoch(await self.state()):
-            return Command(resume=answers)
-        return Command(resume=answers, update={"earlier_epoch": await self.memory.present_epoch()})
-
-    async def _log_late(self, state: Json, context: ThreadContext) -> None:
-        """Try again to log a turn, since no erasure finds a checkpoint that the store lacks."""
-        if state.get("epoch", "") is not None:
-            return
-        where = ExecutionInfo("", "", "", thread_id=self.config["configurable"]["thread_id"])
-        runtime: Runtime[Context] = Runtime(context=context, execution_info=where)
-        warnings = state.setdefault("warnings", [])
-        try:
-            state["epoch"] = await log_messages(cast(AgentState, state), runtime, self.engine)
-        except Erased as error:
-            state["epoch"] = known_epoch(state)
-            warnings.append(str(error))
-            return
-        if state["epoch"]:
-            warnings.append("The turn was logged after all.")
-            with suppress(Exception):  # the next turn that is logged saves its epoch too
-                if not (await self.state())["__interrupt__"]:  # an update would end the pause
-                    await self.update({"epoch": state["epoch"]})
 
     async def _stream(
         self,
@@ -125,7 +108,8 @@ class Thread:
         state: Json,
         on_token: OnToken | None,
     ) -> None:
-        # One checkpoint a turn is enough, since log_turn has already made the message safe.
+        """Run the graph, keeping `state` up to date so that it is known even if the run fails."""
+        # One checkpoint a turn is enough, since log_turn has already saved the message.
         events: Any = self.graph.astream(
             given,
             config,

@@ -1,4 +1,4 @@
-"""What one turn gives its caller."""
+"""The result of one turn, as `Agent.chat` returns it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

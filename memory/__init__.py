@@ -1,4 +1,7 @@
-"""The memory engine's one door. Code outside this folder imports from here, and no deeper."""
+"""The memory engine. `__all__` lists its stable interface.
+
+The other names here are helpers that the template's own code shares with the engine.
+"""
 
 from .adapters.blocking import BlockingMemory
 from .admin.diagnosis import check_database, check_embedder, check_extractor, check_indexes
@@ -36,16 +39,55 @@ from .record import Memory, Metadata
 from .storage.counts import COUNTS
 from .storage.head import Json
 from .storage.pending import PendingMessage
+from .storage.reader import ROOT
 from .storage.scope import checked_spaces, label_of
 from .storage.threads import Threads
-from .storage.user_store import ROOT
 from .system import Clock, checked_timezone, in_zone, local_time
+from .turn.memory_turn import MemoryTurn
+from .turn.messages import Message, text_of
+from .turn.origin import Origin
+from .turn.record import TurnState, record_in
 from .user import UserMemory
 from .writing.gate import worth_a_call
 from .writing.model_call import call_model, call_unseen, stopped_early
-from .writing.origin import Origin
 from .writing.prompt_cache import cache_options, is_claude, system_message, with_cache_marks
 from .writing.queue import Outcome
 from .writing.signed_thinking import record_prompt, without_stale_thinking
 
 __version__ = "0.2.0"
+
+__all__ = [
+    "KINDS",
+    "BadInput",
+    "BlockingMemory",
+    "Busy",
+    "Clock",
+    "Erased",
+    "Forget",
+    "Hit",
+    "Imported",
+    "Kind",
+    "Memory",
+    "MemoryEngine",
+    "MemoryLimits",
+    "MemorySettings",
+    "MemoryTurn",
+    "Metadata",
+    "NotAllowed",
+    "NotFound",
+    "Outcome",
+    "Playbooks",
+    "Proposal",
+    "Proposals",
+    "Recall",
+    "RecollectError",
+    "Report",
+    "Threads",
+    "TurnState",
+    "Unavailable",
+    "UserMemory",
+    "as_data",
+    "open_memory",
+    "record_in",
+    "with_memories",
+]

@@ -1,7 +1,7 @@
 """The engine: the database, caches and extractor that all users' memories share."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from copy import copy
 from dataclasses import replace
@@ -29,6 +29,7 @@ from .storage.scope import Scope, checked_spaces
 from .storage.user_store import UserStore, every_store, users
 from .system import Clock, local_time
 from .user import UserMemory
+from .worker import Worker
 from .writing.writer import Writer
 
 
@@ -56,25 +57,27 @@ class MemoryEngine:
         self.backend = in_memory_backend()
         self.searcher = searcher or Searcher.from_settings(self.limits, clock)
         self.writer = Writer(self.searcher, model, self.kinds)
+        self.worker = Worker(self.writer)
 
     @asynccontextmanager
     async def connected(self, settings: MemorySettings) -> AsyncIterator[Self]:
-        """Open the database that the settings name."""
+        """Open the database that the settings name, and start the worker's timer."""
         self.loop = asyncio.get_running_loop()
         async with aclosing(self.searcher), open_backend(settings) as self.backend:
+            self.worker.watch(self.store, always=True)
             try:
                 yield self
             finally:
+                await self.worker.stop()
                 await self.flush()
-                await self.writer.backlog.close()
 
-    def in_background(self, work: Coroutine[Any, Any, object]) -> None:
-        """Start work that `flush`, and so closing the engine, waits for."""
-        self.writer.background.start(work)
+    def look_for_work(self) -> None:
+        """Have the worker look for waiting work now, as a server does when it starts."""
+        self.worker.watch(self.store, always=True, now=True)
 
     async def flush(self) -> None:
         """Wait for the writes that are going on in the background."""
-        await self.writer.background.flush()
+        await self.worker.flush()
         await self.searcher.cache.flush()
 
     def tenant(self, name: str | None) -> Self:
@@ -114,12 +117,12 @@ class MemoryEngine:
         """`spaces` are recalled for the user too, so they must come from trusted code."""
         scope = Scope(checked_id(user_id, "user id"), self._tenant_or(tenant))
         store = UserStore(self.store, scope, spaces=checked_spaces(spaces))
-        return UserMemory(self.writer, self.backend, store)
+        return UserMemory(self.worker, self.backend, store)
 
     def space(self, name: str, *, tenant: str | None = None) -> UserMemory:
         """Memory that several of a tenant's users recall, such as an account's or a project's."""
         scope = Scope(tenant=self._tenant_or(tenant), space=checked_id(name, "space"))
-        return UserMemory(self.writer, self.backend, UserStore(self.store, scope))
+        return UserMemory(self.worker, self.backend, UserStore(self.store, scope))
 
     async def tenants(self) -> list[str]:
         return sorted({store.scope.tenant for store in await every_store(self.store)} - {""})
@@ -191,11 +194,11 @@ class MemoryEngine:
 
     def export_tenant(self) -> AsyncIterator[str]:
         """This tenant's users with their threads, its spaces and its playbooks."""
-        return exporting.export_all(self.writer, self.backend, self.tenant_id)
+        return exporting.export_all(self.worker, self.backend, self.tenant_id)
 
     def export_all(self) -> AsyncIterator[str]:
         """The same for every tenant: what a move to another store needs."""
-        return exporting.export_all(self.writer, self.backend, self.tenant_id or None)
+        return exporting.export_all(self.worker, self.backend, self.tenant_id or None)
 
     async def import_lines(
         self,

@@ -12,10 +12,10 @@ from langgraph.runtime import Runtime
 from .adapters.blocking import Blocking
 from .engine import MemoryEngine
 from .errors import BadInput, describe, needs_extra
-from .language.exchanges import MOST_MESSAGES, exchanges
 from .language.text import MAX_MESSAGE
+from .turn.history import exchanges
+from .turn.messages import MAX_MESSAGES
 from .user import UserMemory
-from .writing.history import message_ids
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -69,7 +69,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
                 previous=said[-2],
                 timezone=timezone,
                 thread=_thread(request.runtime),
-                window=message_ids(exchanges(history)),
+                window=[said.message.id for said in exchanges(history)],
             )
         except Exception as error:
             log.warning("Nothing could be recalled. %s", describe(error))
@@ -131,7 +131,7 @@ def _history(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     """Cut to the limits of `remember`, or one long message would stop the thread's memory."""
     return [
         m.model_copy(update={"content": m.text[:MAX_MESSAGE]}) if len(m.text) > MAX_MESSAGE else m
-        for m in messages[-MOST_MESSAGES:]
+        for m in messages[-MAX_MESSAGES:]
         # Other middleware speaks in the user's role, as when it puts a summary in the history.
         if "lc_source" not in m.additional_kwargs
     ]

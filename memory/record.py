@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
-FORMAT = 2
-"""What is written. Format 1 lacks some fields, and is read with their defaults."""
-READABLE_FORMATS = (1, 2)
+FORMAT = 3
+"""What is written. Earlier formats lack some fields, and are read with their defaults."""
+READABLE_FORMATS = (1, 2, 3)
 MAX_TEXT = 10_000
 MAX_PINNED = 50
 """Every prompt holds the pinned memories, so their number has a limit."""

@@ -12,30 +12,32 @@ import msgspec
 
 from .backends.backend import Backend
 from .errors import BadInput, NotAllowed
-from .language.exchanges import History, exchanges
-from .language.text import MAX_MESSAGE, checked, checked_id
+from .language.text import MAX_MESSAGE, checked, checked_id, clean
 from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
 from .recall.prompt_block import Recall
 from .record import Event, Memory, Metadata
-from .storage.branches import Branches
+from .storage.head import Json
 from .storage.passages import passage_id
 from .storage.pending import PendingMessage
 from .storage.threads import Threads
-from .storage.usage import with_last_use
 from .storage.user_store import UserStore
 from .system import checked_timezone
+from .turn.history import exchanges, new_exchanges
+from .turn.log import CheckpointedIds, TurnLog
+from .turn.memory_turn import MemoryTurn
+from .turn.messages import History, Message
+from .turn.origin import Origin
+from .turn.record import Record
+from .worker import Worker
 from .writing import editing
 from .writing.checks import check_text
 from .writing.commit import drafting
 from .writing.conversations import Conversations
 from .writing.evidence import Evidence
-from .writing.history import log_history
 from .writing.metadata import checked_metadata
-from .writing.origin import Origin
 from .writing.queue import WriteQueue
 from .writing.reconcile import Change, Draft
-from .writing.writer import Writer
 
 STATUSES = ("current", "held", "replaced", "archived", "expired", "retracted", "all")
 
@@ -46,37 +48,66 @@ class UserMemory:
     """Get one from `MemoryEngine.user`, or `.space`. No method can reach another user's data."""
 
     def __init__(
-        self, writer: Writer, backend: Backend, store: UserStore, origin: Origin | None = None
+        self, worker: Worker, backend: Backend, store: UserStore, origin: Origin | None = None
     ) -> None:
-        self._writer, self._searcher, self._backend = writer, writer.searcher, backend
-        self.store, self.origin, self.kinds = store, origin or Origin(), writer.checks.kinds
+        self._worker, self._backend = worker, backend
+        self._writer, self._searcher = worker.writer, worker.writer.searcher
+        self.store, self.origin, self.kinds = store, origin or Origin(), self._writer.checks.kinds
         self.user_id, self.tenant = store.user_id or "", store.scope.tenant
         self.spaces = list(store.spaces)
         self.label = store.label
         """A hash of the tenant and the user id, which is safe to log."""
         self.threads = Threads(store, backend)
-        self.conversations = Conversations(writer.searcher, store, self.threads)
-        self.queue = WriteQueue(writer, store)
+        self.conversations = Conversations(self._searcher, store)
+        self.queue = WriteQueue(self._writer, store)
+
+    def turn(
+        self,
+        thread: str,
+        record: Json | None = None,
+        private: bool = False,
+        *,
+        messages: History = (),
+        channel: str = "app",
+        timezone: str | None = None,
+        checkpoint_id: str = "",
+        checkpointed_ids: CheckpointedIds | None = None,
+    ) -> MemoryTurn:
+        """Begin a turn on a thread or, given its `record`, go on with one. This does no I/O.
+
+        `messages` are the conversation as the caller has it. A graph also gives the thread's
+        `checkpoint_id`, and `checkpointed_ids` if a run can start from an earlier checkpoint.
+        """
+        if self.store.is_shared:
+            raise BadInput("A chat is never remembered in a space. Use `add`.")
+        turn_log = TurnLog(
+            self._writer,
+            self.store,
+            checked_id(thread, "thread id"),
+            Record.of(record or {}),
+            checkpoint_id,
+            checked_timezone(timezone),
+        )
+        return MemoryTurn(
+            self._worker,
+            self._backend,
+            turn_log,
+            messages,
+            private=private,
+            channel=clean(channel),
+            checkpointed_ids=checkpointed_ids,
+        )
 
     def acting_for(self, origin: Origin) -> "UserMemory":
-        """The same memory, as one turn or one tool writes to it."""
-        return UserMemory(self._writer, self._backend, self.store.during(origin.epoch), origin)
-
-    def branches(self, thread_id: str) -> Branches:
-        """A thread's transcript, for cutting back when a message is edited."""
-        return Branches(self.store, thread_id)
-
-    async def present_epoch(self) -> str | None:
-        """It changes when the user is erased. None if nothing of them is stored."""
-        head = await self.store.head()
-        return head.epoch if head else None
+        """Return the same memory, for one turn or one tool to write to."""
+        return UserMemory(self._worker, self._backend, self.store.during(origin.epoch), origin)
 
     def space(self, name: str) -> "UserMemory":
         """One of this user's spaces. What is written there carries nothing of their chat."""
         if name not in self.store.spaces:
             raise NotAllowed(f"This user is not in the space {name[:40]!r}.")
         origin = replace(self.origin, epoch=None, message=None)
-        return UserMemory(self._writer, self._backend, self.store.space(name), origin)
+        return UserMemory(self._worker, self._backend, self.store.space(name), origin)
 
     def expect(self, text: str) -> None:
         """Begin to embed a message that `recall` will soon be given, and do not wait."""
@@ -97,9 +128,12 @@ class UserMemory:
         `window` has the ids of the messages of this `thread` that the model already sees.
         """
         seen = [passage_id(thread, id_) for id_ in window]
-        return await self._searcher.recall(
+        found = await self._searcher.recall(
             self.store, text, previous=previous, timezone=timezone, with_ids=with_ids, seen=seen
         )
+        if self.origin.remember and not self.store.is_shared:
+            self._worker.note_use(self.store, [memory["id"] for memory in found.memories])
+        return found
 
     async def remember(
         self,
@@ -110,17 +144,19 @@ class UserMemory:
         timezone: str | None = None,
     ) -> None:
         """Save a chat's new messages, and extract from them in the background."""
-        thread = checked_id("default" if thread is None else thread, "thread id")
-        await log_history(
-            self._searcher,
-            self.threads,
-            self.store,
-            thread,
-            exchanges(messages),
-            private=private,
-            timezone=checked_timezone(timezone),
-        )
-        self.queue.finish_in_background()
+        thread = "default" if thread is None else thread
+        turn, history = self.turn(thread, timezone=timezone), exchanges(messages)
+        try:
+            async with self.threads.thread_lock(thread):
+                for said in await new_exchanges(self.store, thread, history):
+                    turn = self.turn(thread, turn.record, private, timezone=timezone)
+                    await turn.log([said.message])
+                    if said.reply and not turn.error:
+                        await turn.log_reply(Message("assistant", said.reply, said.reply_id))
+                    if turn.error:  # the caller relies on the messages having been saved
+                        raise turn.error
+        finally:
+            turn.write_later()
 
     async def search(
         self,
@@ -162,10 +198,10 @@ class UserMemory:
         if kind and not chosen:
             self._writer.checks.check_kind(kind)
         chosen.sort(key=lambda memory: (memory.said_at, memory.stored_at, memory.id))
-        return await with_last_use(self.store, chosen)
+        return await self.store.with_last_use(chosen)
 
     async def get(self, id_: str) -> Memory:
-        [memory] = await with_last_use(self.store, [(await self._view()).get(id_)])
+        [memory] = await self.store.with_last_use([(await self._view()).get(id_)])
         return memory
 
     async def history(self, id_: str) -> builtins.list[tuple[Event, Memory]]:
@@ -209,7 +245,7 @@ class UserMemory:
         message = origin.message or PendingMessage(
             text="", thread="", message="", at=checks.clock()
         )
-        message = await self._in_order(message)
+        message = await self._timestamped(message)
         memory = checks.to_memory(proposal, Evidence(message), origin.source, review=review)
         memory = memory.changed(metadata=checked_metadata(metadata), space=self.store.scope.space)
         if not origin.message:  # with no message behind it, each call is a new statement
@@ -223,7 +259,7 @@ class UserMemory:
         origin = self.origin
         if not (origin.remember and origin.message):
             raise BadInput("Memory is switched off for this turn.")
-        message = await self._in_order(origin.message)
+        message = await self._timestamped(origin.message)
         changes = await self._writer.apply(
             self.store, message, proposals, shown, source=origin.source
         )
@@ -274,9 +310,10 @@ class UserMemory:
         """Refuse an end user's field name that claims a privilege: it would reach the prompt."""
         self._writer.checks.check_field_name(field or "")
 
-    async def _in_order(self, message: PendingMessage) -> PendingMessage:
-        """What is said now comes after all that is stored, even if this clock is behind."""
-        return msgspec.structs.replace(message, at=await self.store.in_order(message.at))
+    async def _timestamped(self, message: PendingMessage) -> PendingMessage:
+        """Date a message after all that is stored, even if this process's clock is behind."""
+        at = await self.store.monotonic_timestamp(message.at)
+        return msgspec.structs.replace(message, at=at)
 
     async def _view(self) -> Draft:
         """A draft that is never committed."""

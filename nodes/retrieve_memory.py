@@ -1,15 +1,13 @@
-"""Put the memories for this turn into state: those recalled, and the background."""
+"""Choose the memories that the model will be told about, and put them into the state."""
 
 from langgraph.runtime import Runtime
 
-from errors import describe
 from memory import MemoryEngine
-from nodes.support.content import users_text
-from nodes.turn import user_memory
-from nodes.window import turns, window
+from nodes.turn import current_turn
+from nodes.window import window
 from settings import Limits
-from state.agent_state import AgentState, Update, known_epoch, new_turn
-from state.context import Context, resolve
+from state.agent_state import AgentState, Update, new_turn, store_recall
+from state.context import Context
 
 _DEFAULTS = Limits()
 
@@ -22,31 +20,8 @@ async def retrieve_memory(
     limits: Limits = _DEFAULTS,
     with_ids: bool = False,
 ) -> Update:
-    *earlier, current = turns(state["messages"])
-    previous = users_text(earlier[-1]) if earlier else ""
-    memory, timezone = user_memory(state, runtime, engine), resolve(runtime).timezone
+    turn = current_turn(state, runtime, engine)
+    # The model sees the window word for word, so those exchanges need not be recalled.
     in_window = [message.id or "" for message in window(state["messages"], limits)]
-    noted: Update = {}
-    try:
-        if "epoch" in state and not known_epoch(state):  # log_turn failed, on a new thread
-            noted["recall_epoch"] = await memory.present_epoch()
-        recall = await memory.recall(
-            users_text(current),
-            previous=previous,
-            timezone=timezone,
-            thread=resolve(runtime).thread,
-            window=in_window,
-            with_ids=with_ids,
-        )
-    except Exception as error:
-        return new_turn([], [f"Nothing could be recalled. {describe(error)}"])
-    return {
-        **noted,
-        **new_turn(recall.memories, recall.warnings),
-        "timezone": recall.timezone,
-        "recall_background": {
-            "background": recall.background,
-            "conversations": recall.conversations,
-            "steady_ids": recall.steady_ids,
-        },
-    }
+    recall = await turn.recall(window=in_window, with_ids=with_ids)
+    return {**turn.state, **new_turn(turn.warnings), **store_recall(recall)}

@@ -12,14 +12,14 @@ from settings import Limits
 from state.agent_state import AgentState, Update
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
-_MOST_TURNS = 24  # after a long outage, catch up in steps that a model can read
+_MAX_TURNS = 24  # after a long outage, catch up in steps that a model can read
 
 
 async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: Limits) -> Update:
-    leaving = overflow(state["messages"], limits)[:_MOST_TURNS]
+    leaving = overflow(state["messages"], limits)[:_MAX_TURNS]
     removals = [RemoveMessage(id=m.id) for turn in leaving for m in turn if m.id]
     old = [message for turn in leaving for message in as_history(turn)]
-    if model is None or not old:  # with no model there is no summary; the transcript is whole
+    if model is None or not old:  # with no model old turns are only dropped
         return {"messages": removals}
 
     share = max(limits.window_tokens * 2 // len(old), 100)
@@ -34,7 +34,7 @@ async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: L
     except Moderated as error:  # it would be refused on every later turn too
         return {"messages": removals, "warnings": [f"Some turns are not in the summary. {error}"]}
     except Unavailable as error:
-        return {"warnings": [f"The summary is put off to the next turn. {error}"]}
+        return {"warnings": [f"The summary is postponed to the next turn. {error}"]}
     summary = without_thinking(clean(reply.text)).strip()
     why = stopped_early(reply) or ("" if summary else "empty")
     if why in {"filtered", "refused"}:
@@ -43,5 +43,5 @@ async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: L
             "warnings": [f"Some turns are not in the summary: it was {why}."],
         }
     if why:
-        return {"warnings": [f"The summary is put off to the next turn. The model's was {why}."]}
+        return {"warnings": [f"The summary is postponed to the next turn. The model's was {why}."]}
     return {"summary": clip(summary, limits.summary_tokens), "messages": removals}

@@ -16,7 +16,7 @@ from langgraph.types import Overwrite
 from memory import MemoryEngine, UserMemory, clean, clip
 from nodes.support.refusal import check_resumer
 from nodes.support.tool_call import Outcome, call_tool, crash, failure, storable
-from nodes.turn import current_message, user_memory
+from nodes.turn import current_turn, user_memory
 from settings import Limits
 from state.agent_state import AgentState, Update
 from state.context import Context, resolve
@@ -27,7 +27,7 @@ class ToolContext:
     user_id: str
     channel: str
     memory: UserMemory
-    """This user's. What a tool writes to it has that tool as its source."""
+    """This user's memory. What a tool writes to it has that tool as its source."""
 
 
 Run = ToolRuntime[ToolContext, dict[str, Any]]
@@ -45,14 +45,14 @@ async def tools(
     offered: Sequence[BaseTool],
     fields: Reducers | None = None,
 ) -> Update:
-    """`fields` are the state fields that tools may update, each with its reducer if it has one."""
+    """Run the calls at once. `fields` are the state's keys that tools may update, with reducers."""
     await check_resumer(state, runtime)
     asked, context = cast(AIMessage, state["messages"][-1]), resolve(runtime)
     memory, reducers = user_memory(state, runtime, engine), fields or {}
-    message = current_message(state, runtime, engine)
+    turn = current_turn(state, runtime, engine)
 
     async def tool_call(call: ToolCall) -> Outcome:
-        origin = replace(memory.origin, message=message, source=f"tool:{call['name']}", changes=[])
+        origin = turn.origin(f"tool:{call['name']}")
         seen = ToolContext(context.user_id, context.channel, memory.acting_for(origin))
         given = replace(cast(Runtime[Any], runtime), context=seen)
         outcome = await call_tool(call, offered, dict(state), given, limits.tool_timeout)
@@ -72,7 +72,7 @@ async def tools(
     calls: list[Mapping[str, Any]] = [*asked.tool_calls, *asked.invalid_tool_calls]
     messages, remembered, changed = [], [], Update()
     for call, outcome in zip(calls, outcomes, strict=True):
-        if isinstance(outcome, BaseException):  # the run's own, since a tool's faults are outcomes
+        if isinstance(outcome, BaseException):  # not a tool's fault, which is an outcome
             raise outcome
         remembered += outcome["remembered"]
         try:
@@ -88,7 +88,7 @@ async def tools(
 
 
 def _updated(state: Mapping[str, Any], update: Update, reducers: Reducers) -> Update:
-    """The fields' new values. A fault here fails one call; in the graph it would end the turn."""
+    """Apply a tool's update. A fault here fails one call, but in the graph would end the turn."""
     values = dict(update)
     for name, new in update.items():
         if name not in reducers:

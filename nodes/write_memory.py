@@ -1,10 +1,10 @@
-"""Check the proposals in code, store those that pass, and take the message off the queue."""
+"""Check the extractor's proposals in code, and store the ones that pass."""
 
 from langgraph.runtime import Runtime
 
 from errors import BadInput
 from memory import MemoryEngine
-from nodes.turn import current_message, user_memory
+from nodes.turn import current_turn
 from state.agent_state import AgentState, Update
 from state.context import Context
 
@@ -14,10 +14,5 @@ async def write_memory(
 ) -> Update:
     if state.keys().isdisjoint({"proposals", "remembered"}):  # LangGraph drops unknown keys
         raise BadInput("The graph's state has no `proposals`. Have it extend AgentState.")
-    message = current_message(state, runtime, engine)
-    queue = user_memory(state, runtime, engine).queue
-    try:
-        changes = await queue.write(message, state.get("proposals") or {"memories": []})
-    except Exception as error:
-        return {"proposals": None, "warnings": [await queue.note_failure(message, error)]}
-    return {"proposals": None, "remembered": changes}
+    outcome = await current_turn(state, runtime, engine).write(state.get("proposals"))
+    return {"proposals": None, "remembered": outcome.changes, "warnings": outcome.warnings}

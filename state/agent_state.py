@@ -1,7 +1,6 @@
 """What a thread holds. Only messages and plain JSON, which every checkpointer can save."""
 
 import operator
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
@@ -9,6 +8,8 @@ from langgraph.channels import UntrackedValue
 from langgraph.graph.message import add_messages
 from langgraph.types import Overwrite
 from typing_extensions import TypedDict  # typing's own breaks Studio's input form on Python 3.11
+
+from memory import Recall, TurnState
 
 Update = dict[str, Any]
 
@@ -18,53 +19,38 @@ class TurnInput(TypedDict):
     """The turns not yet folded into the summary."""
 
 
-class AgentState(TurnInput, total=False):
+class AgentState(TurnInput, TurnState, total=False):
+    """`TurnState` adds the few keys in which the engine keeps its record of the turn."""
+
     # These last as long as the thread.
     summary: str
     owner: str
     """A hash of the user who began the thread."""
     timezone: str
-    """The user's, as given with this turn or remembered from an earlier one."""
-    last_logged: str
-    """The id of the last message that this branch of the thread gave to the transcript."""
-    private_ids: list[str]
-    """The messages that were sent with `remember` off."""
-    # A turn that could not be logged has no `epoch`, and notices an erasure by one of these.
-    earlier_epoch: str
-    """That of the thread's last turn that was logged."""
-    recall_epoch: str | None
-    """That in which such a turn first recalled."""
+    """The user's time zone, as given with this turn or remembered from an earlier one."""
 
-    # These belong to one turn: see `new_turn`.
-    input_ids: list[str]
-    """The user's messages that this turn answers."""
-    epoch: str | None
-    """Set once the message is in the transcript. An erasure makes it stale."""
+    # These belong to one turn, and `new_turn` resets them.
     recalled: list[dict[str, Any]]
     """The profile, the pinned memories and the relevant ones."""
     recall_background: Annotated[dict[str, Any], UntrackedValue]
-    """What else fills the prompt's budget. It is large, so no checkpoint keeps it."""
+    """The other memories that fill the prompt's budget. It is large, so no checkpoint keeps it."""
     proposals: dict[str, Any] | None
+    """What the extractor proposed, on its way from `should_remember` to `write_memory`."""
     remembered: Annotated[list[dict[str, Any]], operator.add]
     warnings: Annotated[list[str], operator.add]
 
 
-def logged_epoch(state: Mapping[str, Any]) -> str | None:
-    """None if the thread has never been logged."""
-    return state.get("epoch") or state.get("earlier_epoch")
+def new_turn(warnings: list[str]) -> Update:
+    """Clear what the last turn left. `Overwrite` replaces a list where its reducer would add."""
+    return {"proposals": None, "remembered": Overwrite([]), "warnings": Overwrite(warnings)}
 
 
-def known_epoch(state: Mapping[str, Any]) -> str | None:
-    """None if the thread has had nothing from the store, which an erasure would have to reach."""
-    return logged_epoch(state) or state.get("recall_epoch")
-
-
-def new_turn(recalled: list[dict[str, Any]], warnings: list[str]) -> Update:
-    """Replace what the last turn left, where the reducers would add to it."""
+def store_recall(recall: Recall) -> Update:
+    """Put what was recalled into the state's keys."""
+    background = dict(vars(recall))
+    del background["warnings"], background["with_ids"]
     return {
-        "recalled": recalled,
-        "recall_background": {},
-        "proposals": None,
-        "remembered": Overwrite([]),
-        "warnings": Overwrite(warnings),
+        "recalled": background.pop("memories"),
+        "timezone": background.pop("timezone"),
+        "recall_background": background,
     }

@@ -40,7 +40,7 @@ class ThreadContext(Context):
 
 
 def resolve(runtime: Runtime[Context]) -> ThreadContext:
-    """Who is speaking, and where. A signed-in identity wins over the request's context."""
+    """Work out who is speaking, and on which thread. A signed-in identity wins."""
     given, server = runtime.context or Context(), runtime.server_info
     user_id = given.user_id or (LOCAL_USER if server else "")
     if server and server.user and server.user.identity not in {"", STUDIO_IDENTITY}:
@@ -54,7 +54,7 @@ def resolve(runtime: Runtime[Context]) -> ThreadContext:
 
 
 def from_end_user(runtime: Runtime[Context]) -> bool:
-    """Whether a LangGraph server took the run from a signed-in user who is no operator."""
+    """Whether a LangGraph server took the run from a signed-in user who is not an operator."""
     user = runtime.server_info and runtime.server_info.user
     if not user or user.identity in {"", STUDIO_IDENTITY}:
         return False
@@ -62,4 +62,5 @@ def from_end_user(runtime: Runtime[Context]) -> bool:
 
 
 def checkpoint_thread(runtime: Runtime[Context]) -> str:
+    """Return the id under which the checkpointer saves this run."""
     return str((runtime.execution_info and runtime.execution_info.thread_id) or "default")

@@ -215,7 +215,7 @@ async def test_a_write_waits_for_a_lock_that_another_process_holds(site):
     run = lea.begin_slowly("I read slowly")
     async with (
         open_agent(settings_with(database_url=site.database)) as agent,
-        agent.memory("lea").store.locked() as held,
+        agent.memory("lea").store.transaction() as held,
     ):
         GO.set()
         await asyncio.sleep(2)

@@ -1,6 +1,5 @@
 """The graph factory that Aegra calls for each run. It checks the caller and locks the thread."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -12,7 +11,6 @@ from app.aegra.server import agent
 from app.web.tokens import OPERATOR
 from errors import NotAllowed
 from graph.pauses import answers_by_id, as_json, check_may_answer, is_for_operator
-from memory import UserMemory
 
 _EXECUTION = "SELECT execution_params->'execution' AS execution FROM runs WHERE run_id = %s"
 
@@ -32,13 +30,13 @@ async def graph(config: dict[str, Any], runtime: ServerRuntime[Any]) -> AsyncIte
     config["recursion_limit"] = 2 * agent.settings.tool_rounds + 50
 
     # Aegra accepts `multitask_strategy`, but starts every run at once.
-    async with memory.threads.in_order(thread), memory.threads.lease(thread):
+    async with (
+        memory.threads.thread_lock(thread),
+        memory.threads.lease(thread).hold(),
+        memory.turn(thread, checkpoint_id=thread),  # which deletes a checkpoint after an erasure
+    ):
         await _check_continuing(kept, operator=OPERATOR in user.permissions)
-        epoch = await memory.present_epoch()
-        try:
-            yield agent.graph
-        finally:
-            await asyncio.shield(_drop_if_erased(memory, thread, epoch))
+        yield agent.graph
 
 
 async def _check_continuing(run: dict[str, Any], *, operator: bool) -> None:
@@ -59,9 +57,3 @@ async def _check_continuing(run: dict[str, Any], *, operator: bool) -> None:
     else:
         answers = answers_by_id(interrupts, command["resume"])
         check_may_answer(interrupts, answers, owner=True, operator=operator)
-
-
-async def _drop_if_erased(memory: UserMemory, thread: str, epoch: str | None) -> None:
-    """Delete the checkpoints that a run saved after its user was erased."""
-    if epoch is None or await memory.present_epoch() != epoch:
-        await agent.engine.checkpointer.adelete_thread(thread)

@@ -39,6 +39,7 @@ async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
             await connection.execute(_ERASURE)
         # Aegra compiles its own store into every graph, and that one has no lock across processes.
         db_manager.get_store = lambda: agent.engine.store
+        agent.engine.look_for_work()
         yield
 
 

@@ -56,7 +56,9 @@ def session(*, models: bool = False) -> Iterator[Session]:
     stack = AsyncExitStack()
     with asyncio.Runner() as runner:
         try:
-            yield Session(runner.run(stack.enter_async_context(open_agent(settings))), runner)
+            agent = runner.run(stack.enter_async_context(open_agent(settings)))
+            runner.run(agent.engine.worker.stop())  # a command does only what it was asked to
+            yield Session(agent, runner)
         finally:
             runner.run(stack.aclose())
 

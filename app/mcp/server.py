@@ -15,7 +15,6 @@ from memory import (
     Memory,
     MemoryEngine,
     Outcome,
-    PendingMessage,
     UserMemory,
     __version__,
     checked,
@@ -73,7 +72,7 @@ def create_server(engine: MemoryEngine, memory: UserMemory) -> MCPServer:
             if engine.model is None:
                 stored = await memory.add(text, review=True)
                 return _line(_action_of(stored), stored.id, stored.text, stored.held_because)
-            outcome = await _extract(engine, memory, checked(text, "text", MAX_MESSAGE))
+            outcome = await _extract(memory, checked(text, "text", MAX_MESSAGE))
         lines = [_line(c["action"], c["id"], c["text"], c["why"]) for c in outcome.changes]
         return "\n".join([*lines, *outcome.warnings]) or "No new memory was made."
 
@@ -90,12 +89,14 @@ def create_server(engine: MemoryEngine, memory: UserMemory) -> MCPServer:
     return server
 
 
-async def _extract(engine: MemoryEngine, memory: UserMemory, text: str) -> Outcome:
+async def _extract(memory: UserMemory, text: str) -> Outcome:
     """Log `text` as a new message of the user's, and wait for its memories."""
-    message = PendingMessage.of(text, thread=_THREAD, id_=uuid.uuid4().hex, at=engine.clock())
-    checkpoints = memory.threads.checkpoint_id(_THREAD)
-    await memory.threads.log_message(message, checkpoints=checkpoints, channel="app", queue=True)
-    return await memory.queue.retry(message.id)
+    async with memory.turn(_THREAD) as turn:
+        await turn.log([{"role": "user", "content": text, "id": uuid.uuid4().hex}])
+        if turn.error:
+            raise turn.error
+        outcome = await turn.write(await turn.propose())
+    return replace(outcome, warnings=turn.warnings)
 
 
 def _action_of(added: Memory) -> str:

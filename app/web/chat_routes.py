@@ -112,6 +112,6 @@ async def read_thread(thread_id: str, access: Caller) -> list[Json]:
 @router.delete("/threads/{thread_id:path}", status_code=204)
 async def delete_thread(thread_id: str, access: Caller) -> None:
     threads = access.memory.threads
-    await threads.transcript(thread_id)  # a 404 first: taking a lease would create the user
-    async with threads.lease(thread_id):
+    await threads.check_exists(thread_id)  # a 404 first: taking a lease would create the user
+    async with threads.lease(thread_id).hold():
         await threads.delete(thread_id)

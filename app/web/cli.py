@@ -22,6 +22,7 @@ def serve(
 
     async def run() -> None:
         async with open_agent(settings) as agent:
+            agent.engine.look_for_work()
             await serving.serve(server.create_app(agent, settings), listener)
 
     settings = load_settings()

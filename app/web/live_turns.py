@@ -24,7 +24,7 @@ class LiveTurns:
     @asynccontextmanager
     async def running(self, threads: Threads, thread: str, turn: LiveTurn) -> AsyncIterator[None]:
         """Take the thread's lease for a turn, or raise Busy."""
-        key, ended = threads.checkpoint_id(thread), asyncio.Event()
+        key, lease, ended = threads.checkpoint_id(thread), threads.lease(thread), asyncio.Event()
 
         async def listen() -> None:
             while True:
@@ -32,10 +32,10 @@ class LiveTurns:
                     await asyncio.wait_for(ended.wait(), POLL_SECONDS)
                     return
                 with suppress(Exception):  # the turn goes on while the database is away
-                    if (await threads.held(thread)).get("stop"):
+                    if (row := await lease.read()) and row.stop:
                         turn.stop.set()
 
-        async with threads.lease(thread):
+        async with lease.hold():
             self._turns[key] = turn
             listener = asyncio.create_task(listen())
             try:
@@ -55,4 +55,4 @@ class LiveTurns:
         if turn := self._turns.get(threads.checkpoint_id(thread)):
             turn.stop.set()
             return True
-        return await threads.ask_to_stop(thread)
+        return await threads.lease(thread).ask_to_stop()

@@ -129,14 +129,10 @@ async def reject_memory(memory_id: str, chosen: UserOrSpace) -> None:
 
 @router.get("/failed")
 async def list_failed(access: Caller) -> list[Json]:
-    """Messages that are not remembered yet because an attempt failed, or of an outage."""
+    """Messages that are not remembered yet because their turn or an attempt failed."""
     shown = ("id", "text", "error", "attempts", "failed", "at")
     queue = await access.memory.queue.pending()
-    return [
-        {name: getattr(message, name) for name in shown}
-        for message in queue
-        if message.attempts or message.outages
-    ]
+    return [{name: getattr(message, name) for name in shown} for message in queue if message.error]
 
 
 @router.post("/failed/{failed_id}/retry")

@@ -19,6 +19,7 @@ _web = create_app(_agent, _agent.settings)
 @asynccontextmanager
 async def _lifespan(_: Starlette) -> AsyncIterator[None]:
     async with _agent.connected():
+        await _agent.engine.worker.stop()  # graph/studio.py runs this process's worker
         yield
 
 

@@ -21,7 +21,7 @@ async def read_progress(thread_id: str, access: Caller, request: Request) -> Jso
     threads, thread = access.memory.threads, checked_id(thread_id, "thread id")
     said = request.app.state.turns.said(threads, thread)
     return {
-        "replying": bool(await threads.held(thread)),
+        "replying": bool(await threads.lease(thread).read()),
         "html": await asyncio.to_thread(to_html, said),
         "messages": await threads.length(thread),
         "pending": {

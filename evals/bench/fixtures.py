@@ -96,9 +96,9 @@ async def stock(
     vectors = quantise(np.stack([vector(memory.text) for memory in made]))
     entries = [Entry(memory, v, embedder) for memory, v in zip(made, vectors, strict=True)]
     for start in range(0, len(entries), 500):
-        async with UserStore(store, Scope(user)).locked() as held:
-            chunk = entries[start : start + 500]
-            await held.write({(section, entry.memory.id): encode(entry) for entry in chunk})
+        async with UserStore(store, Scope(user)).transaction() as tx:
+            for entry in entries[start : start + 500]:
+                tx.put_json((section, entry.memory.id), encode(entry))
 
 
 def one_node_graph(model: BaseChatModel, saver: BaseCheckpointSaver[Any]) -> Any:

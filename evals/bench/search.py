@@ -109,8 +109,8 @@ async def _measure(
                 await timed("Cold, with CACHE_URL", process(hot=hot).search(sentence(chance, 6)))
             await sharing.cache.erase(here.label)
     for _ in range(_ROUNDS // 6):
-        async with here.store.locked() as held:
-            await held.keep_packed(MEMORIES, None)
+        async with here.store.transaction() as tx:
+            tx.put_packed(MEMORIES, None)
         builder = process()
         await timed("Cold, with no packed index", builder.search(sentence(chance, 6)))
         await builder._searcher.cache.flush()

@@ -8,13 +8,13 @@ each note, and deletes the note once no turn that began before the erasure can s
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from langgraph.store.base import GetOp, Item
-
 from ..backends.backend import Backend
 from ..errors import Unavailable, describe
 from ..recall.search import Searcher
 from ..storage.head import Json
-from ..storage.user_store import ROOT, UserStore, erasures, every_store, note_erasure
+from ..storage.reader import Reader
+from ..storage.rows import THREADS
+from ..storage.user_store import UserStore, erasure_of, erasures, every_store, note_erasure
 
 _LONGEST_TURN = timedelta(hours=1)
 
@@ -81,21 +81,20 @@ async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
 
 async def _remove_rows(store: UserStore, now: datetime) -> Json:
     """Delete the rows, and return the note, which is now the only record of the checkpoints."""
-    async with store.during(None).locked() as held:
-        [item] = await held.base.abatch([GetOp((ROOT, "erased"), held.label, False)])
-        earlier = item.value["checkpoints"] if isinstance(item, Item) else []
-        checkpoints = sorted({*earlier, *await _checkpoint_ids(held)})
-        note = {"epoch": held.current.epoch, "at": now.isoformat(), "checkpoints": checkpoints}
-        await note_erasure(held.base, held.label, note)
-        await held.clear()
+    async with store.during(None).transaction() as tx:
+        earlier = (await erasure_of(tx.base, tx.label)).get("checkpoints", [])
+        checkpoints = sorted({*earlier, *await _checkpoint_ids(tx)})
+        note = {"epoch": tx.current.epoch, "at": now.isoformat(), "checkpoints": checkpoints}
+        await note_erasure(tx.base, tx.label, note)
+        await tx.delete_everything()
     return note
 
 
-async def _checkpoint_ids(store: UserStore) -> set[str]:
-    threads = await store.all("threads")
-    stored = await store.memories("threads")  # with the malformed rows
+async def _checkpoint_ids(store: Reader) -> set[str]:
+    threads = await store.read_all(THREADS)
+    stored = await store.memories(THREADS.section)  # with the malformed rows
     malformed = {f"{store.label}-{key}" for key in stored if key not in threads}
-    return malformed | {id_ for thread in threads.values() for id_ in thread["checkpoints"]}
+    return malformed | {id_ for thread in threads.values() for id_ in thread.checkpoints}
 
 
 async def _any_saved(backend: Backend, ids: Collection[str]) -> bool:

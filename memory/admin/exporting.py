@@ -11,7 +11,7 @@ from ..storage.head import Json
 from ..storage.threads import thread_rows, transcript_rows
 from ..storage.user_store import every_store
 from ..user import UserMemory
-from ..writing.writer import Writer
+from ..worker import Worker
 from .passages import exported_passages
 
 
@@ -41,10 +41,10 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
         yield _line(whole)
 
 
-async def export_all(writer: Writer, backend: Backend, tenant: str | None) -> AsyncIterator[str]:
+async def export_all(worker: Worker, backend: Backend, tenant: str | None) -> AsyncIterator[str]:
     """Of one tenant, or of all."""
     for store in await every_store(backend.store, tenant):
-        async for line in export_user(UserMemory(writer, backend, store), threads=True):
+        async for line in export_user(UserMemory(worker, backend, store), threads=True):
             yield line
 
 

@@ -6,15 +6,17 @@ Words are compared, not meanings, so a paraphrase is missed. docs/page.md has th
 from collections.abc import Iterator
 from typing import Self
 
+from msgspec.structs import replace
+
 from ..backends.backend import Backend
 from ..language.forgetting import telling
 from ..language.sentences import sentences
 from ..recall.search import Searcher
 from ..record import Memory
-from ..storage.head import Json, Writes
-from ..storage.passages import remove_passages_of
-from ..storage.scope import key_of
-from ..storage.threads import thread_rows, title_of, transcript_rows, transcript_section
+from ..storage.head import Json
+from ..storage.passages import passage_id
+from ..storage.rows import entries_of
+from ..storage.transcript import title_of
 from ..storage.user_store import UserStore
 from ..writing.reconcile import Draft
 
@@ -38,10 +40,10 @@ class Mentions:
     async def find(self) -> list[Json]:
         """Each `thread` that tells of the memory, with its `title` and the `sentences`."""
         found = []
-        for thread in await thread_rows(self._store):
-            entries = await transcript_rows(self._store, thread["id"])
-            if told := [s for cuts in self._told(thread["id"], entries) for s in cuts]:
-                found.append({"thread": thread["id"], "title": thread["title"], "sentences": told})
+        for thread in await self._store.threads():
+            entries = await self._store.transcript(thread.id)
+            if told := [s for cuts in self._told(thread.id, entries) for s in cuts]:
+                found.append({"thread": thread.id, "title": thread.title, "sentences": told})
         return found
 
     def is_in(self, state: object) -> bool:
@@ -64,25 +66,23 @@ class Mentions:
 
     async def cut(self, thread_id: str) -> None:
         """Put a gap for each sentence in the transcript, the title and the pending messages."""
-        section = transcript_section(thread_id)
-        async with self._store.locked() as held:
-            rows = dict(sorted((await held.all(section)).items()))
+        table = entries_of(thread_id)
+        async with self._store.transaction() as tx:
+            rows = dict(sorted((await tx.read_all(table)).items()))
             told = dict(zip(rows, self._told(thread_id, list(rows.values())), strict=True))
-            writes: Writes = {}
+            tx.delete_passages(passage_id(thread_id, id_) for id_ in _exchanges_of(rows, told))
             for place, (key, entry) in enumerate(rows.items()):
                 if not told[key]:
                     continue
                 text = _without(entry["text"], told[key])
-                writes[section, key] = {**entry, "text": text}
-                if place == 0 and (thread := await held.one("threads", key_of(thread_id))):
-                    writes["threads", key_of(thread_id)] = {**thread, "title": title_of(text)}
+                tx.put(table, key, {**entry, "text": text})
+                if place == 0 and (thread := await tx.thread(thread_id)):
+                    tx.put_thread(replace(thread, title=title_of(text)))
             gone = [sentence for cuts in told.values() for sentence in cuts]
-            for key, row in (await held.all("pending")).items():
-                if row["thread"] == thread_id:
-                    shorter = {name: _without(row[name], gone) for name in ("text", "asked")}
-                    writes["pending", key] = {**row, **shorter}
-            await remove_passages_of(held, thread_id, _exchanges_of(rows, told))
-            await held.write(writes)
+            for message in await tx.pending():
+                if message.thread == thread_id:
+                    text, asked = _without(message.text, gone), _without(message.asked, gone)
+                    tx.put_pending(replace(message, text=text, asked=asked))
 
     def _told(self, thread_id: str, entries: list[Json]) -> Iterator[list[str]]:
         """For each entry, its sentences that tell of the memory."""
@@ -104,8 +104,8 @@ class Mentions:
         return any(len(said & w) > (0 if prompted else len(w) / 2) for w in self._wordings)
 
     async def _checkpoint_ids(self, thread_id: str) -> list[str]:
-        thread = await self._store.one("threads", key_of(thread_id))
-        return list(thread["checkpoints"]) if thread else []
+        thread = await self._store.thread(thread_id)
+        return thread.checkpoints if thread else []
 
 
 def _without(text: str, unwanted: list[str]) -> str:

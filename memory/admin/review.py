@@ -3,15 +3,13 @@
 from datetime import datetime
 from typing import NamedTuple
 
-import msgspec
 from cachetools import LRUCache
 from langgraph.store.base import BaseStore
 
 from ..errors import NotFound
 from ..record import readable
 from ..storage.head import MEMORIES, Head, Json
-from ..storage.passages import remove_passages
-from ..storage.pending import PendingMessage
+from ..storage.rows import PENDING
 from ..storage.user_store import UserStore, heads_with_a_queue
 
 _HEADS_AT_ONCE = 500  # a database limits the size of one statement
@@ -61,27 +59,26 @@ async def measure_queue(base: BaseStore, now: datetime) -> dict[str, float]:
 
 async def discard_failed(store: UserStore, id_: str) -> None:
     """Give up on a message. It stays in its transcript, and is never recalled."""
-    if id_ not in await store.all("pending"):
-        raise NotFound(f"There is no failed write with the id {id_[:40]!r}.")
-    async with (await store.in_present_epoch()).locked() as held:
-        await remove_passages(held, [id_])  # no extractor has checked its words
-        await held.write({("pending", id_): None})
+    async with store.transaction() as tx:
+        if not await tx.read(PENDING, id_):
+            raise NotFound(f"There is no failed write with the id {id_[:40]!r}.")
+        tx.delete_passages([id_])  # no extractor has checked its words
+        tx.delete_pending(id_)
 
 
 async def _waiting(store: UserStore, head: Head) -> list[_Item]:
     scan = _scans.get((head.epoch, head.seq))
-    rows = await store.all("pending") if not scan or scan.had_pending or head.queued else {}
+    queued = await store.pending() if not scan or scan.had_pending or head.queued else []
     if not scan:
         memories = [entry.memory for entry in readable(await store.memories())]
         held = [_Item(m.last_said_at, "held", m.id) for m in memories if m.status == "held"]
-        scan = _scans[head.epoch, head.seq] = _Scan(held, bool(rows))
-    queued = [msgspec.convert(row, PendingMessage) for row in rows.values()]
-    return [*scan.held, *(_Item(m.at, "failed", m.id) for m in queued if m.attempts or m.outages)]
+        scan = _scans[head.epoch, head.seq] = _Scan(held, bool(queued))
+    return [*scan.held, *(_Item(m.at, "failed", m.id) for m in queued if m.error)]
 
 
 async def _shown(item: _Item, store: UserStore) -> Json | None:
     """None if someone has just dealt with it."""
-    row = await store.one(MEMORIES if item.type == "held" else "pending", item.id)
+    [row] = await store.rows([(MEMORIES if item.type == "held" else PENDING.section, item.id)])
     if not row:
         return None
     told: Json = {"quote": "", "held_because": ""}

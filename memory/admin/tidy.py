@@ -9,9 +9,7 @@ from ..errors import Erased, Unavailable, describe
 from ..options import MemoryLimits
 from ..recall.search import Searcher
 from ..record import Event, Memory
-from ..storage.sole_run import sole_run
-from ..storage.threads import thread_rows
-from ..storage.usage import with_last_use
+from ..storage.lease import job_lease
 from ..storage.user_store import UserStore, every_store
 from ..writing.commit import drafting
 from ..writing.forgetting import sweep_tombstones
@@ -41,7 +39,7 @@ class Report:
 async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Report:
     """A second run waits for the first. Erasures do not, since a full disk refuses the lease."""
     report = Report(warnings=[] if dry_run else await finish_erasures(writer.searcher, backend))
-    async with nullcontext() if dry_run else sole_run(backend.store, "tidy"):
+    async with nullcontext() if dry_run else job_lease(backend.store, "tidy"):
         for store in await every_store(backend.store, on_damage=report.warnings.append):
             store.on_damage = report.warnings.append
             try:
@@ -77,7 +75,7 @@ async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> No
     if dry_run:
         report.finished_writes += len(due)
     elif due:
-        outcome = await queue.finish(due, patient=True)
+        outcome = await queue.finish(due, wait_for_lease=True)
         report.finished_writes += outcome.finished
         report.warnings += outcome.warnings
         pending = await queue.pending()
@@ -86,7 +84,7 @@ async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> No
 
 async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bool) -> None:
     now, limits = searcher.clock(), searcher.limits
-    memories = await with_last_use(store, list((await searcher.index(store)).memories.values()))
+    memories = await store.with_last_use(list((await searcher.index(store)).memories.values()))
     may_fade = not store.is_shared  # the use of a shared memory is not noted beside it
     old = [m for m in memories if _is_spent(m, now) or (may_fade and _faded(m, now, limits))]
     report.expired += sum(memory.expired(now) for memory in old)
@@ -119,10 +117,10 @@ async def _prune(
     backend: Backend, store: UserStore, now: datetime, report: Report, dry_run: bool
 ) -> None:
     """Keep only the latest checkpoint of each thread that has gone quiet, and is not paused."""
-    for thread in await thread_rows(store):
-        if now - datetime.fromisoformat(thread["updated_at"]) < _QUIET:
+    for thread in await store.threads():
+        if now - datetime.fromisoformat(thread.updated_at) < _QUIET:
             continue
-        for id_ in thread["checkpoints"]:
+        for id_ in thread.checkpoints:
             saved = backend.saver.alist({"configurable": {"thread_id": id_}}, limit=2)
             latest = [checkpoint async for checkpoint in saved]
             writes = [

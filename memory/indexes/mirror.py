@@ -13,6 +13,8 @@ from typing import Generic, TypeVar
 from ..errors import Erased, Unavailable, describe
 from ..record import Entry, readable
 from ..storage.head import Head, Json
+from ..storage.reader import Reader
+from ..storage.rows import INDEX_MARKS
 from ..storage.user_store import UserStore
 from .protocol import OutsideIndex, Row
 
@@ -56,9 +58,9 @@ class Mirror(Generic[Outside]):
         self._resting.clear()
         return result
 
-    async def reached(self, store: UserStore, head: Head) -> int | None:
+    async def reached(self, store: Reader, head: Head) -> int | None:
         """The `seq` up to which the index is level, or None if what it holds is of no use."""
-        mark = (await store.get("indexes", [self.name])).get(self.name, {})
+        mark = await store.read(INDEX_MARKS, self.name) or {}
         same = (mark.get("epoch"), mark.get("embedder")) == (head.epoch, self._embedder)
         return mark["seq"] if same else None
 
@@ -67,27 +69,28 @@ class Mirror(Generic[Outside]):
         head = await store.head()
         if not head or not head.seq:
             return
+        store = store.during(head.epoch)
         with suppress(Erased):
             seq = None if rebuild else await self.reached(store, head)
             if seq is None:
-                async with store.locked(head.epoch) as held:
-                    head = held.current
-                    if rebuild or (seq := await self.reached(held, head)) is None:
+                async with store.transaction() as tx:
+                    head = tx.current
+                    if rebuild or (seq := await self.reached(tx, head)) is None:
                         await self.call(lambda: self.index.erase(store.label), upkeep=upkeep)
-                        await held.write({("indexes", self.name): self._mark(head, seq := 0)})
+                        tx.put(INDEX_MARKS, self.name, self._mark(head, seq := 0))
             ids = head.changed_since(min(seq, head.seq))
             if ids is None or upkeep:
                 ids = await self._differing(store, upkeep)
             ids = sorted(set(ids))
             for start in range(0, len(ids), _BATCH):
-                async with store.locked(head.epoch) as held:
-                    await self._send(held, ids[start : start + _BATCH], upkeep)
+                async with store.transaction() as tx:
+                    await self._send(tx, ids[start : start + _BATCH], upkeep)
             if seq < head.seq:
-                async with store.locked(head.epoch) as held:
-                    reached = await self.reached(held, head)
+                async with store.transaction() as tx:
+                    reached = await self.reached(tx, head)
                     # A mark that went back means that someone has emptied the index meanwhile.
                     if reached is not None and seq <= reached < head.seq:
-                        await held.write({("indexes", self.name): self._mark(head, head.seq)})
+                        tx.put(INDEX_MARKS, self.name, self._mark(head, head.seq))
 
     def _mark(self, head: Head, seq: int) -> Json:
         return {"epoch": head.epoch, "seq": seq, "embedder": self._embedder}
@@ -98,11 +101,11 @@ class Mirror(Generic[Outside]):
         here = {row.id: row.stamp for row in rows}
         return [id_ for id_, _ in here.items() ^ there.items()]
 
-    async def _send(self, held: UserStore, ids: list[str], upkeep: bool) -> None:
-        if rows := self._rows(await held.get("memories", ids)):
-            await self.call(lambda: self.index.put(held.label, rows), upkeep=upkeep)
+    async def _send(self, tx: Reader, ids: list[str], upkeep: bool) -> None:
+        if rows := self._rows(await tx.get("memories", ids)):
+            await self.call(lambda: self.index.put(tx.label, rows), upkeep=upkeep)
         if gone := sorted(set(ids) - {row.id for row in rows}):
-            await self.call(lambda: self.index.drop(held.label, gone), upkeep=upkeep)
+            await self.call(lambda: self.index.drop(tx.label, gone), upkeep=upkeep)
 
     def _rows(self, stored: Mapping[str, Json]) -> list[Row]:
         return [row for entry in readable(stored) if (row := self._row_of(entry))]

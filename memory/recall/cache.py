@@ -14,7 +14,8 @@ from ..options import MemoryLimits
 from ..record import Entry, readable
 from ..storage.counts import COUNTS
 from ..storage.head import MEMORIES, PASSAGES, Head
-from ..storage.user_store import LockedUserStore, UserStore
+from ..storage.reader import Reader
+from ..storage.transaction import Transaction
 from .index import Index
 from .loading import Loader
 
@@ -41,14 +42,14 @@ class IndexCache:
             limits.cache_mb * 2**20, limits.cache_seconds, getsizeof=lambda c: c.index.nbytes
         )
 
-    async def index(self, store: UserStore, head: Head | None, section: str = MEMORIES) -> Index:
+    async def index(self, store: Reader, head: Head | None, section: str = MEMORIES) -> Index:
         """The index as of `head`, or later. Only what changed is read, if the head can tell."""
         key, head = (store.label, section), head and head.of(section)
         if head is None or head.seq == 0:
             self._cached.pop(key, None)
             return self._empty
         index = await self._caught_up(store, head, section)
-        if index is None and isinstance(store, LockedUserStore):
+        if index is None and isinstance(store, Transaction):
             # It holds a connection, and so must not wait for a loader that needs one.
             return await self._load(store, head, section)
         if index is None:
@@ -59,11 +60,11 @@ class IndexCache:
         COUNTS["cache_lookups", "hit"] += 1
         return index
 
-    async def _caught_up(self, store: UserStore, head: Head, section: str) -> Index | None:
+    async def _caught_up(self, store: Reader, head: Head, section: str) -> Index | None:
         key = store.label, section
         while cached := self._usable(key, head):
             seq = cached.seq
-            if seq == head.seq or (seq > head.seq and not isinstance(store, LockedUserStore)):
+            if seq == head.seq or (seq > head.seq and not isinstance(store, Transaction)):
                 return cached.index
             if (ids := head.changed_since(seq)) is None:
                 break
@@ -73,7 +74,7 @@ class IndexCache:
                 return cached.index
         return None
 
-    async def _load(self, store: UserStore, head: Head, section: str) -> Index:
+    async def _load(self, store: Reader, head: Head, section: str) -> Index:
         COUNTS["cache_lookups", "miss"] += 1
         key = store.label, section
         index, loaded = await self._loader.load(store, head, section)

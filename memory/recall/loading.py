@@ -13,7 +13,9 @@ from ..backends.hot_cache import HotCache
 from ..errors import Erased, Unavailable, describe
 from ..record import readable
 from ..storage.head import MEMORIES, Head
-from ..storage.user_store import PACKED_FROM, LockedUserStore, UserStore
+from ..storage.reader import Reader
+from ..storage.transaction import PACKED_FROM
+from ..storage.user_store import UserStore
 from .index import Index
 from .packed import Source, pack, unpack
 
@@ -30,7 +32,7 @@ class Loader:
         self._hot = hot
         self.saving: set[asyncio.Task[None]] = set()
 
-    async def load(self, store: UserStore, head: Head, section: str) -> tuple[Index, float]:
+    async def load(self, store: Reader, head: Head, section: str) -> tuple[Index, float]:
         """The index as of `head` or later, and the time when it last agreed with every row."""
         # Playbooks and passages are in no outside index, and passages are in no shared cache.
         hold = self._hold_vectors or store.is_shared or section != MEMORIES
@@ -53,7 +55,7 @@ class Loader:
             found, data, shared = (index, began), None, None
             if hot or versions is not None:
                 data = await asyncio.to_thread(pack, index, now)
-            if data and versions is not None and not isinstance(store, LockedUserStore):
+            if data and versions is not None and isinstance(store, UserStore):
                 self.saving.add(task := asyncio.create_task(_save(store, head, section, data)))
                 task.add_done_callback(self.saving.discard)
         if hot and data and not shared:
@@ -71,7 +73,7 @@ class Loader:
             log.warning("%s Its copy expires within CACHE_SECONDS.", error)
 
     async def _from_packed(
-        self, data: bytes, store: UserStore, head: Head, section: str, now: Source, hold: bool
+        self, data: bytes, store: Reader, head: Head, section: str, now: Source, hold: bool
     ) -> tuple[Index, float] | None:
         unpacked = await asyncio.to_thread(unpack, data, self._embedder, hold_vectors=hold)
         if unpacked is None:
@@ -99,9 +101,9 @@ def _changed(then: dict[str, str], now: dict[str, str]) -> list[str] | None:
 async def _save(store: UserStore, head: Head, section: str, data: bytes) -> None:
     try:
         with suppress(Erased):
-            async with store.locked(head.epoch) as held:
+            async with store.during(head.epoch).transaction() as tx:
                 # After any other write, the copy might hold something that is forgotten.
-                if held.current.of(section).seq == head.seq:
-                    await held.keep_packed(section, data if len(data) <= _MOST_BYTES else None)
+                if tx.current.of(section).seq == head.seq:
+                    tx.put_packed(section, data if len(data) <= _MOST_BYTES else None)
     except Exception as error:
         log.warning("A packed index could not be saved. %s", describe(error))

@@ -1,4 +1,4 @@
-"""A user's head: the one small row that every write moves on, and that every search reads."""
+"""A user's head: one small row that every write updates, and that every search reads."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from ..record import FORMAT, Moment
-from .shapes import fault_in
 
 MEMORIES, PASSAGES = "memories", "passages"
 """The sections that are searched. Each has an index, and a log of changes in the head."""
@@ -19,15 +18,15 @@ Writes = dict[Place, Json | None]
 """Each row's new value, or None to delete it."""
 
 _LOGGED_CHANGES = 64
-_MOST_SKEW = timedelta(minutes=5)  # a clock that was further ahead is wrong, and is not followed
+_MAX_SKEW = timedelta(minutes=5)  # a clock that was further ahead is wrong, and is not followed
 
 
 class Head(msgspec.Struct, frozen=True):
-    """It tells a cached index whether it is fresh."""
+    """Tells a cached index whether it is fresh, and the worker whether the user has a queue."""
 
     user: str | None
     epoch: str
-    """Random, and new after an erasure: work begun before it is refused."""
+    """A random value that changes when the user is erased, so that earlier work is refused."""
     seq: int = 0
     changes: tuple[str, ...] = ()
     """The ids of the last memories changed, one for each step of `seq`."""
@@ -44,25 +43,26 @@ class Head(msgspec.Struct, frozen=True):
     latest: Moment | None = None
     """The time given to the last message queued, or change made, by any replica."""
     due: dict[str, Moment] = {}
-    """When each pending message that still has attempts was said."""
+    """When each pending message was sent, unless it is out of attempts."""
     queue: str = "empty"
-    """Or "waiting", by which the database can pick out the heads that have a queue."""
+    """Either "empty" or "waiting", so that the database can filter for heads with a queue."""
     format: int = FORMAT
 
     def of(self, section: str) -> "Head":
-        """With that section's `seq` and `changes`."""
+        """Return the head with that section's `seq` and `changes`."""
         if section == MEMORIES:
             return self
         return msgspec.structs.replace(self, seq=self.passage_seq, changes=self.passage_changes)
 
     def after(self, writes: Writes) -> "Head":
+        """Return the head as it will be once these rows are written."""
         memories = [key for section, key in writes if section == MEMORIES]
         passages = [key for section, key in writes if section == PASSAGES]
         queued = dict.fromkeys(self.queued, True)
         queued |= {key: bool(row) for (section, key), row in writes.items() if section == "pending"}
         due = {key: at for key, at in self.due.items() if ("pending", key) not in writes}
         for (section, key), row in writes.items():
-            if section == "pending" and row and not (row.get("failed") or fault_in(section, row)):
+            if section == "pending" and row and not row.get("failed"):
                 due[key] = msgspec.convert(row["at"], datetime)
         return msgspec.structs.replace(
             self,
@@ -76,14 +76,14 @@ class Head(msgspec.Struct, frozen=True):
             queued=tuple(key for key, waits in queued.items() if waits),
         )
 
-    def in_order(self, now: datetime) -> datetime:
-        """`now`, or just after `latest` if that came from a clock that is ahead of this one."""
-        if self.latest and now < self.latest < now + _MOST_SKEW:
+    def monotonic_timestamp(self, now: datetime) -> datetime:
+        """Return `now`, or just after `latest` if that came from a clock that runs ahead."""
+        if self.latest and now < self.latest < now + _MAX_SKEW:
             return (self.latest + timedelta(microseconds=1)).astimezone(now.tzinfo)
         return now
 
     def changed_since(self, seq: int) -> Sequence[str] | None:
-        """None when the log does not reach back that far."""
+        """List the ids that changed after `seq`, or None if the log is too short for that."""
         behind = self.seq - seq
         return (
             self.changes[len(self.changes) - behind :] if 0 <= behind <= len(self.changes) else None

@@ -9,7 +9,7 @@ from ..language.text import clean
 from ..record import FORMAT, Moment
 from .scope import key_of
 
-_ASKED = 600  # characters from the end of the assistant's message
+_ASKED_CHARS = 600  # characters from the end of the assistant's message
 
 
 class PendingMessage(msgspec.Struct, frozen=True, kw_only=True):
@@ -21,20 +21,24 @@ class PendingMessage(msgspec.Struct, frozen=True, kw_only=True):
     asked: str = ""
     """The assistant's previous message, which a bare "Lisbon." needs to make sense."""
     order: int = 0
+    """Its number in the transcript, or 0 if it is not in one."""
     attempts: int = 0
     outages: int = 0
-    """How often an outage has held it up, which spends no attempt."""
+    """How many times an outage has delayed it. An outage does not use up an attempt."""
     error: str = ""
     failed: bool = False
-    """It is out of attempts, and waits for `memories retry`."""
+    """Whether it is out of attempts, and waits for `memories retry`."""
+    needs_model: bool = False
+    """Whether its process had an extractor. A worker that has none then leaves it alone."""
     format: int = FORMAT
 
     @classmethod
     def of(cls, text: str, *, thread: str, id_: str | None, at: datetime, asked: str = "") -> Self:
-        """From text that has not been cleaned. A message with no id is known by its text."""
+        """Make one from uncleaned text. A message with no id is identified by its text."""
         text = clean(text)
         id_ = clean(id_ or key_of(text))
-        return cls(text=text, thread=thread, message=id_, at=at, asked=clean(asked[-_ASKED:]))
+        asked = clean(asked[-_ASKED_CHARS:])
+        return cls(text=text, thread=thread, message=id_, at=at, asked=asked)
 
     @property
     def id(self) -> str:

@@ -10,10 +10,8 @@ from ..language.text import clip, count_tokens
 from ..recall.lines import memory_line, shown
 from ..recall.search import Searcher
 from ..record import Memory
-from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
 from ..storage.scope import key_of
-from ..storage.threads import place_of
 from ..storage.user_store import UserStore
 from .forgetting import queued_before
 
@@ -96,12 +94,9 @@ async def earlier_turns(store: UserStore, message: PendingMessage) -> list[str]:
     Format 1 did not record which messages were private, so all of its entries are left out.
     So is what holds a forgotten memory's words, but for a question that the message may answer.
     """
-    numbers = range(max(message.order - _TURNS, 1), message.order)
-    places = [place_of(message.thread, number) for number in numbers]
-    thread, *rows = await store.rows([("threads", key_of(message.thread)), *places])
-    entries = [row for row in rows if row]
+    thread, entries = await store.entries_before(message, _TURNS)
     public = [entry for entry in entries if entry.get("private") is False]
-    if thread.get("private") or len(public) < len(entries):
+    if (thread and thread.private) or len(public) < len(entries):
         public = [entry for entry in public if entry["role"] == "user"]
     elif message.asked and not (public and public[-1]["role"] == "assistant"):
         public.append({"role": "assistant", "text": message.asked})  # it has no transcript
@@ -114,7 +109,7 @@ async def earlier_turns(store: UserStore, message: PendingMessage) -> list[str]:
             text = text.replace(secret, MASK)
         is_the_question = entry is public[-1] and entry["role"] == "assistant"
         answered = is_the_question and any(map(has_question_mark, sentences(text)))
-        if is_withheld(thread, text) and not answered:
+        if thread and thread.withholds(text) and not answered:
             continue
         lines.append(
             f"{entry['role']}: {text[-600:] if is_the_question else clip(text, _TURN_TOKENS)}"

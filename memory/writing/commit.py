@@ -1,81 +1,98 @@
-"""The one write path for memories: lock, draft, commit, then tell the indexes."""
+"""The one write path for memories: make changes in a draft, and save it in a transaction."""
 
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
-
-import msgspec
 
 from ..errors import BadInput
 from ..options import MemoryLimits
 from ..recall.search import Searcher
-from ..record import Entry, Memory, encode, readable
-from ..storage.pending import PendingMessage
+from ..record import Entry, Memory, readable
+from ..storage.head import MEMORIES
+from ..storage.passages import passage_id
+from ..storage.transaction import Transaction
 from ..storage.user_store import UserStore
-from .forgetting import bury
+from .endings import undo_messages
+from .forgetting import write_tombstone
 from .passages import forget_passages
-from .reconcile import Draft
+from .reconcile import Change, Draft
 
 log = logging.getLogger("recollect.memory")
 
 
 @asynccontextmanager
 async def drafting(
-    searcher: Searcher,
-    store: UserStore,
-    *,
-    vectors: Mapping[str, bytes] | None = None,
-    settles: str | None = None,
+    searcher: Searcher, store: UserStore, *, vectors: Mapping[str, bytes] | None = None
 ) -> AsyncIterator[Draft]:
-    """`vectors` are by `indexed_text`, and are made beforehand so that the lock is brief.
-
-    `settles` names a pending message, which leaves the queue in the same write. If another
-    process has settled it meanwhile, the draft is discarded.
-    """
-    async with store.locked(reading=[("pending", settles)] if settles else []) as held:
-        index = await searcher.cache.index(held, held.current)
-        draft = Draft(index, held.stamp(searcher.clock()), held)
-        if settles and (row := await held.one("pending", settles)):
-            draft.queued = msgspec.convert(row, PendingMessage)
+    """Open a draft in a transaction of its own, and commit it when the block ends."""
+    async with store.transaction() as tx:
+        draft = await open_draft(searcher, tx)
         yield draft
-        if settles and not draft.queued:
-            draft.changes.clear()
-            return
+        await save_draft(searcher, tx, draft, vectors)
 
-        kept = [memory for memory in draft.changes.values() if memory]
-        removed = [id_ for id_, memory in draft.changes.items() if memory is None]
-        known = [id_ for id_ in draft.changes if id_ in index.memories]
-        if len(kept) > len(known):
-            check_room(searcher.limits, len(index.memories) + len(kept) - len(known))
-        before = {entry.memory.id: entry for entry in readable(await held.get("memories", known))}
-        entries = [
-            _with_vector(memory, before.get(memory.id), vectors or {}, searcher.embedder_name)
-            for memory in kept
-        ]
 
-        writes = dict(draft.writes)
+async def open_draft(searcher: Searcher, tx: Transaction) -> Draft:
+    """Begin a change to the user's memories. A transaction can have one draft."""
+    index = await searcher.cache.index(tx, tx.current)
+    return Draft(index, tx.next_timestamp(searcher.clock()), tx)
+
+
+async def save_draft(
+    searcher: Searcher, tx: Transaction, draft: Draft, vectors: Mapping[str, bytes] | None = None
+) -> None:
+    """Add a draft's changes to its transaction.
+
+    `vectors` are keyed by `indexed_text`. Make them beforehand, so that the lock is held briefly.
+    """
+    stored = (await searcher.cache.index(tx, tx.current)).memories
+    kept = [memory for memory in draft.changes.values() if memory]
+    removed = [id_ for id_, memory in draft.changes.items() if memory is None]
+    known = [id_ for id_ in draft.changes if id_ in stored]
+    if len(kept) > len(known):
+        check_room(searcher.limits, len(stored) + len(kept) - len(known))
+    before = {entry.memory.id: entry for entry in readable(await tx.get(MEMORIES, known))}
+    entries = [
+        _with_vector(memory, before.get(memory.id), vectors or {}, searcher.embedder_name)
+        for memory in kept
+    ]
+
+    if draft.forgotten or draft.topics:
+        messages = {draft.queued.id} if draft.queued else set()
         if draft.forgotten:
-            writes |= await bury(held, draft.forgotten, draft.now, draft.request)
-        if settles:
-            writes["pending", settles] = None
-        if draft.forgotten or draft.topics:  # the passages of settled or cut messages go too
-            gone = [index.memories[id_] for id_ in removed if id_ in index.memories]
-            messages = [key for section, key in writes if section == "pending"]
-            draft.passages_forgotten = await forget_passages(
-                searcher, held, gone, messages, draft.topics
-            )
-        for id_ in removed:
-            writes["memories", id_] = writes["used", id_] = None
-        for entry in entries:
-            writes["memories", entry.memory.id] = encode(entry)
-        await held.write(writes)
+            messages |= await write_tombstone(tx, draft.forgotten, draft.now, draft.request)
+        gone = [stored[id_] for id_ in removed if id_ in stored]
+        draft.passages_forgotten = await forget_passages(searcher, tx, gone, messages, draft.topics)
+    for id_ in removed:
+        tx.delete_memory(id_)
+    for entry in entries:
+        tx.put_memory(entry)
+
+    async def update_indexes() -> None:
+        searcher.cache.wrote(tx.label, tx.current, list(draft.changes), entries)
+        if removed:
+            await searcher.cache.unshare(tx.label)
+        for warning in await searcher.external.follow(UserStore.of(tx.unlocked, tx.current)):
+            log.warning("%s", warning)
 
     if draft.changes:
-        searcher.cache.wrote(store.label, held.current, list(draft.changes), entries)
-        if removed:
-            await searcher.cache.unshare(store.label)
-        for warning in await searcher.external.follow(store):
-            log.warning("%s", warning)
+        tx.after_commit.append(update_indexes)
+
+
+async def retract_messages(
+    searcher: Searcher, tx: Transaction, thread: str, message_ids: Collection[str]
+) -> list[Change]:
+    """Take messages off the queue and undo what they did, as when one is edited.
+
+    What they added is retracted, what they replaced or ended is current again, and their
+    confirmations are dropped. What they had forgotten stays forgotten. An extraction that is in
+    progress writes nothing, and the same ids may be logged again.
+    """
+    for id_ in message_ids:
+        tx.delete_pending(passage_id(thread, id_))
+    draft = await open_draft(searcher, tx)
+    changes = undo_messages(draft, thread, message_ids)
+    await save_draft(searcher, tx, draft)
+    return changes
 
 
 def check_room(limits: MemoryLimits, total: int) -> None:

@@ -9,13 +9,13 @@ from ..language.text import clip
 from ..proposals import End, Forget, Proposals
 from ..recall.lines import resolve_id
 from ..record import Event, Memory
-from ..storage.head import PASSAGES
 from ..storage.pending import PendingMessage
+from ..storage.tombstone import Tombstone
 from .briefing import queued_parts
 from .checks import Checks
 from .endings import end, retract
 from .evidence import Evidence
-from .forgetting import Tombstone, count_left, queued_before, tombstones, unless_forgotten
+from .forgetting import count_left, queued_before, tombstones, unless_forgotten
 from .reconcile import Change, Draft, refused
 
 _NOT_SHOWN = "It names a memory that the model was not shown."
@@ -85,7 +85,7 @@ class Plan:
             if self._shown_id(request.id) not in said_again:  # of a reply that does both, keep it
                 changes += self._end(draft, request)
         if self._holds_a_secret:  # the patterns that mask a passage may not know this one
-            draft.writes[PASSAGES, self._message.id] = None
+            draft.no_passage = True
         return changes
 
     def _admit(self, draft: Draft, new: Memory, confirms: str | None) -> Change:
@@ -107,7 +107,7 @@ class Plan:
         if not (topics or self._forgets):
             return []
         draft.request = message
-        draft.writes[PASSAGES, message.id] = None  # the request names what is to be forgotten
+        draft.no_passage = True  # the request names what is to be forgotten
         if self._forgets:  # the extractor agrees: "Forget the budget, and splash out" is no request
             draft.topics = topics
         named = [self._shown_id(request.id) for request in self._forgets]

@@ -13,9 +13,8 @@ from ..language.text import same_field, same_text
 from ..recall.index import Index
 from ..recall.lines import resolve_id
 from ..record import MAX_PINNED, Event, Memory
-from ..storage.head import Writes
 from ..storage.pending import PendingMessage
-from ..storage.user_store import UserStore
+from ..storage.reader import Reader
 from .repeats import changes_record, confirmed, merged, said_in, same_claim, saved_both_ways
 
 PINS_ARE_FULL = f"It was not pinned: the limit is {MAX_PINNED} pinned memories. Unpin one first."
@@ -56,7 +55,7 @@ class _Lookup:
 class Draft:
     """One user's memories, with the changes so far laid over them. None marks a removal."""
 
-    def __init__(self, index: Index, now: datetime, store: UserStore) -> None:
+    def __init__(self, index: Index, now: datetime, store: Reader) -> None:
         self._index, self.now = index, now
         self.changes: dict[str, Memory | None] = {}
         self.report: list[Change] = []
@@ -66,8 +65,8 @@ class Draft:
         """The message that this draft settles, as the queue holds it under the lock."""
         self.request: PendingMessage | None = None
         """The message that asks to forget. What was queued after it is left alone."""
-        self.writes: Writes = {}
-        """Other rows that change in the same write."""
+        self.no_passage = False
+        """Whether the message must not become a passage: it has a secret, or asks to forget."""
         self.forgotten: list[set[str]] = []
         """The terms of what was forgotten, which no pending message may bring back."""
         self.topics: list[set[str]] = []

@@ -8,12 +8,12 @@ from ..kinds.kind import Kind
 from ..proposals import Proposals
 from ..recall.search import Searcher
 from ..storage.pending import PendingMessage
+from ..storage.rows import PENDING
+from ..storage.transcript import forbid_passage
 from ..storage.user_store import UserStore
-from .background import Background
-from .backlog import Backlog
 from .briefing import earlier_turns, known_memories
 from .checks import Checks
-from .commit import drafting
+from .commit import open_draft, save_draft
 from .extractor import Extractor
 from .gate import worth_a_call
 from .plan import Plan, with_exchanges
@@ -35,13 +35,11 @@ class Writer:
             model, kinds.values(), searcher.limits.sensitive_topics, searcher.limits.model_timeout
         )
         self.checks = Checks(kinds, searcher.limits, searcher.clock)
-        self.background = Background()
-        self.backlog = Backlog()
 
     async def propose(
         self, store: UserStore, message: PendingMessage
     ) -> tuple[Proposals, list[str]]:
-        """The proposals, and the ids of the known memories that the extractor was shown."""
+        """Ask the extractor. Returns its proposals, and the ids of the memories that it saw."""
         if not worth_a_call(message.text, asked=message.asked):
             return Proposals(memories=[]), []
         known, earlier = {}, []
@@ -58,16 +56,29 @@ class Writer:
         shown: Collection[str],
         *,
         source: str = "user",
-        settles: str | None = None,
+        dequeue: bool = False,
     ) -> list[Change]:
-        """Check the proposals, and write those that pass. Only the `shown` ids can be touched."""
+        """Check the proposals, and store those that pass. Only the `shown` ids can be changed.
+
+        With `dequeue`, the message leaves the queue in the same transaction.
+        """
         plan = Plan(message, shown, source)
         await plan.check(proposals, self.checks)
         vectors = await self.searcher.vectors(new.indexed_text for new, _ in plan.accepted)
-        async with drafting(self.searcher, store, vectors=vectors, settles=settles) as draft:
-            if settles and not draft.queued:
-                return []  # another process has finished it, or it was taken back
-            if draft.queued and draft.queued.text != message.text:
+        async with store.transaction(reading=[PENDING.at(message.id)]) as tx:
+            queued = await tx.read(PENDING, message.id) if dequeue else None
+            if dequeue and not queued:
+                return []  # another process has finished it, or it was retracted
+            if queued and queued.text != message.text:
                 raise Reworded
+            draft = await open_draft(self.searcher, tx)
+            draft.queued = queued
             changes = await plan.carry_out(draft)
+            await save_draft(self.searcher, tx, draft, vectors)
+            if draft.no_passage:
+                tx.delete_passages([message.id])
+            if draft.no_passage and queued and queued.order:
+                forbid_passage(tx, queued)
+            if queued:
+                tx.delete_pending(message.id)
         return with_exchanges(changes, draft.passages_forgotten)

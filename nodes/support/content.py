@@ -4,33 +4,16 @@ from collections.abc import Iterable
 
 from langchain_core.messages import AnyMessage, HumanMessage
 
-from memory import MAX_MESSAGE, checked
+from memory import MAX_MESSAGE, checked, text_of
 
 
 def users_messages(messages: Iterable[AnyMessage]) -> list[HumanMessage]:
     return [message for message in messages if isinstance(message, HumanMessage)]
 
 
-def users_text(turn: Iterable[AnyMessage]) -> str:
-    """All that the user said in a turn."""
-    return "\n".join(map(text_of, users_messages(turn)))
-
-
-def text_of(message: AnyMessage) -> str:
-    """Like `message.text`, which would glue one block's last word to the next one's first."""
-    if isinstance(message.content, str):
-        return message.content
-    text = ""
-    for block in message.content_blocks:
-        part = block["text"] if block["type"] == "text" else ""
-        touching = text[-1:].strip() and part[:1].strip()
-        text += f"\n{part}" if touching else part
-    return text
-
-
 def check_size(message: AnyMessage, *, may_be_empty: bool = False) -> None:
     """Refuse a message that is too long, or that holds neither words nor anything else."""
-    text = text_of(message)
+    text = text_of(message.content)
     has_media = any(
         block["type"] not in {"text", "non_standard"} for block in message.content_blocks
     )

@@ -9,8 +9,8 @@ import pytest
 
 from errors import Erased, Unavailable
 from graph.agent import open_agent
-from memory.storage.user_store import LockedUserStore
 from tests.backends.inside import contents, holds, settings_for
+from tests.watching import around_batches, writes_to
 from tests.wire import Wire
 
 
@@ -54,10 +54,10 @@ async def test_whenever_the_connection_is_lost_the_message_says_what_finishes_it
 @pytest.mark.parametrize("kind", ["sqlite"])
 async def test_a_full_disk_is_named_and_the_second_run_finishes(agent, env):
     await agent.chat("I live in Quixoteville.", user_id="ana", thread_id="t")
-    async with agent.memory("ana").store.locked() as held:  # so that the note needs new pages
+    async with agent.memory("ana").store.transaction() as held:  # so that the note needs new pages
         [(key, thread)] = (await held.all("threads")).items()
         thread["checkpoints"] += [f"{n:01000}" for n in range(10)]
-        await held.write({("threads", key): thread})
+        held.put_json(("threads", key), thread)
     await agent.engine.backend.scrub()
     connection = agent.engine.store.conn
     await connection.execute_fetchall("PRAGMA max_page_count = 1")
@@ -72,17 +72,17 @@ async def test_a_full_disk_is_named_and_the_second_run_finishes(agent, env):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 @pytest.mark.parametrize("erased", ["ana", "bo"])
-async def test_a_running_import_does_not_bring_an_erased_user_back(agent, erased, monkeypatch):
+async def test_a_running_import_does_not_bring_an_erased_user_back(agent, erased):
     lines = [json.dumps({"user": u, "text": f"Hive {n}"}) for u in ("ana", "bo") for n in range(70)]
-    write, erasing = LockedUserStore.write, []
+    erasing = []
 
-    async def erase_after_the_first_memories(self, writes):
-        await write(self, writes)
-        if not erasing and any(section == "memories" for section, _ in writes):
+    async def erase_after_the_first_memories(ops, run):
+        results = await run()
+        if not erasing and writes_to("memories", ops):
             erasing.append(asyncio.create_task(agent.erase(erased)))
+        return results
 
-    monkeypatch.setattr(LockedUserStore, "write", erase_after_the_first_memories)
-    with pytest.raises(Erased):
+    with around_batches(agent.engine.store, erase_after_the_first_memories), pytest.raises(Erased):
         await agent.engine.import_lines(lines)
     await erasing[0]
 

@@ -10,7 +10,8 @@ from memory.recall.index import Index
 from memory.recall.packed import Source, pack, unpack
 from memory.record import Entry, encode
 from memory.storage.head import MEMORIES, PASSAGES
-from memory.storage.user_store import PACKED_FROM, UserStore
+from memory.storage.transaction import PACKED_FROM
+from memory.storage.user_store import UserStore
 from tests.databases import sql
 from tests.recall.making import found, memory
 from tests.scripts import engine_on
@@ -24,8 +25,10 @@ async def ana(agent):
     """Her memories and passages are both many enough to be packed."""
     notes = [Entry(memory(f"Note {n}", id=f"n{n}")) for n in range(PACKED_FROM)]
     rows = {e.memory.id: encode(e) for e in [*notes, Entry(memory("I keep bees", id="bees"))]}
-    async with agent.memory("ana").store.locked() as held:
-        await held.write({(s, id_): row for s in (MEMORIES, PASSAGES) for id_, row in rows.items()})
+    async with agent.memory("ana").store.transaction() as held:
+        for id_, row in rows.items():
+            held.put_json((MEMORIES, id_), row)
+            held.put_json((PASSAGES, id_), row)
     return agent.memory("ana")
 
 
@@ -115,10 +118,10 @@ async def test_a_row_deleted_by_hand_leaves_the_copy_at_the_next_load(agent, ana
 @on_postgres
 async def test_a_copy_that_a_forget_overtakes_is_not_saved(agent, ana):
     elsewhere = engine_on(agent.engine.store)
-    async with ana.store.locked() as held:
+    async with ana.store.transaction() as held:
         await elsewhere.user("ana").search("bees")
         await asyncio.sleep(0)  # its save waits for this lock
-        await held.write({(MEMORIES, "bees"): None})
+        held.put_json((MEMORIES, "bees"), None)
     await elsewhere.flush()
     assert await copies(ana) == []
 
@@ -126,9 +129,9 @@ async def test_a_copy_that_a_forget_overtakes_is_not_saved(agent, ana):
 @pytest.mark.parametrize("removal", ["forget", "erase"])
 async def test_forget_and_erase_remove_the_copies_on_any_store(agent, ana, removal):
     """A LangGraph server's own store, which makes no copies, may share a table that has them."""
-    async with ana.store.locked() as held:
+    async with ana.store.transaction() as held:
         for section in MEMORIES, PASSAGES:
-            await held.keep_packed(section, b"I keep bees")
+            held.put_packed(section, b"I keep bees")
     assert await copies(ana) == [MEMORIES, PASSAGES]
     await (ana.forget("bees") if removal == "forget" else agent.erase("ana"))
     await agent.engine.flush()

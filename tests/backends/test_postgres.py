@@ -73,11 +73,12 @@ async def test_a_write_that_meets_silence_fails_whole_and_frees_its_lock(wire, i
     async with open_backend(settings_for({"DATABASE_URL": wire.url})) as backend:
         store = UserStore(backend.store, Scope("ana"))
         with pytest.raises(psycopg.OperationalError, match="did not answer"):
-            async with store.locked() as held:
-                await held.write({("notes", "k"): {"n": 1}})
+            async with store.transaction() as held:
+                held.put_json(("notes", "k"), {"n": 1})
+                await held.commit()
                 wire.silence()
 
-        async with store.locked() as held:
+        async with store.transaction() as held:
             assert await held.all("notes") == {}
 
 
@@ -99,7 +100,7 @@ async def test_postgres_frees_a_lock_whose_holder_went_silent_in_a_search(
         store = UserStore(far.store, Scope("ana"))
         monkeypatch.setattr(postgres_store, "LOCK_SECONDS", 1)
         with pytest.raises(psycopg.Error):
-            async with store.locked() as held:
+            async with store.transaction() as held:
                 monkeypatch.undo()
                 monkeypatch.setattr(psycopg.AsyncCursor, "fetchall", fetch_then_silence)
                 await held.all("notes")
@@ -127,7 +128,7 @@ async def test_any_first_call_after_a_restart_is_sent_again(agent, env):
         return [saved async for saved in saver.alist(thread)]
 
     async def locked():
-        async with store.locked() as held:
+        async with store.transaction() as held:
             return held.current.seq
 
     for call in (store.head, store.memories, locked, listed, lambda: saver.aget_tuple(thread)):
@@ -154,16 +155,18 @@ async def test_a_row_fetched_with_the_lock_is_read_again_after_a_write(backend):
 
 async def test_a_locked_read_and_write_takes_four_round_trips(backend, monkeypatch):
     store, waits = UserStore(backend.store, Scope("ana")), []
-    async with store.locked() as held:
-        await held.write({("notes", "old"): {"n": 1}})
+    async with store.transaction() as held:
+        held.put_json(("notes", "old"), {"n": 1})
     until_silent = postgres_pool._until_silent
     monkeypatch.setattr(
         postgres_pool, "_until_silent", lambda x: waits.append(x) or until_silent(x)
     )
 
-    async with store.locked() as held:
+    async with store.transaction() as held:
         await held.get("notes", ["old", "new"])
-        await held.write({("notes", "old"): None, ("notes", "new"): {"n": 2}, ("x", "y"): {"n": 3}})
+        held.put_json(("notes", "old"), None)
+        held.put_json(("notes", "new"), {"n": 2})
+        held.put_json(("x", "y"), {"n": 3})
 
     assert len(waits) == 4
     assert await store.all("notes") == {"new": {"n": 2}}

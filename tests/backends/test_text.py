@@ -4,8 +4,8 @@ from langgraph.store.base import PutOp
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
+from memory import ROOT
 from memory.language.text import MAX_MESSAGE
-from memory.storage.user_store import ROOT
 
 
 @pytest.mark.parametrize(

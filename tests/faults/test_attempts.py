@@ -1,16 +1,10 @@
 """Which queued messages are tried, by whom, and at what cost. The extractor is scripted."""
 
-import sqlite3
+import asyncio
 
-from memory.storage import claims
-from memory.writing.failures import is_outage, note_outage
+from errors import Unavailable
 from tests.scripts import verbatim
 from tests.writing.test_retracting import Chat
-
-
-def test_a_databases_failure_is_an_outage_and_a_bug_is_not():
-    assert is_outage(sqlite3.OperationalError("database is locked"))
-    assert not is_outage(KeyError("text"))
 
 
 async def test_a_message_out_of_attempts_says_so_and_is_left_for_a_retry(start):
@@ -22,46 +16,34 @@ async def test_a_message_out_of_attempts_says_so_and_is_left_for_a_retry(start):
 
 
 async def test_a_turn_leaves_a_backlog_alone_but_not_a_message_that_met_no_outage(clock):
-    chat = Chat(clock, verbatim)
-    await chat.log("1", "I keep bees")
-    [message] = await chat.memory.queue.pending()
-    for _ in range(2):
-        await note_outage(chat.memory.store, message.id, "The model is down.")
+    chat = Chat(clock, Unavailable("down"), Unavailable("down"), verbatim)
+    await chat.say("1", "I keep bees")
+    await chat.memory.queue.catch_up()
     outcome = await chat.say("2", "I row on Sundays")
     assert [change["text"] for change in outcome.changes] == ["I row on Sundays"]
 
 
 async def test_a_message_in_its_own_turn_does_not_hold_up_those_behind_it(clock):
     chat = Chat(clock, verbatim)
-    await chat.log("1", "I keep bees")
-    with chat.memory.queue.in_flight("1"):
+    async with (await chat.log("1", "I keep bees")).replying():
         await chat.say("2", "I row on Sundays")
     assert await chat.texts() == ["I row on Sundays"]
 
 
-async def test_a_retry_takes_a_message_that_another_worker_has_and_a_turn_does_not(clock):
-    chat = Chat(clock, verbatim)
-    await chat.log("1", "I keep bees")
-    [message] = await chat.memory.queue.pending()
-    with claims.working_on(chat.memory.store.label, message.id):
-        assert (await chat.memory.queue.catch_up()).held_up
-        assert (await chat.memory.queue.retry()).finished == 1
-
-
-async def test_a_message_is_claimed_while_it_is_read(clock):
-    async def extract(prompt):
-        rows = await chat.memory.store.all("pending")
-        holders.extend(map(claims.holder, rows.values()))
+async def test_a_retry_takes_a_message_that_the_worker_has_and_a_turn_does_not(clock):
+    async def slowly(prompt):
+        reached.set()
+        await go.wait()
         return verbatim(prompt)
 
-    chat, holders = Chat(clock, extract), []
-    await chat.log("1", "I keep bees")
-    [message] = await chat.memory.queue.pending()
-    async with chat.memory.store.locked() as held:  # as a process that was killed leaves it
-        row = await held.one("pending", message.id)
-        await held.write({("pending", message.id): row | {"claim": None}})
-    await chat.memory.queue.catch_up()
-    assert holders == ["us"]
+    chat, reached, go = Chat(clock, slowly, verbatim), asyncio.Event(), asyncio.Event()
+    await (await chat.log("1", "I keep bees")).close()
+    await reached.wait()
+    assert (await chat.memory.queue.catch_up()).held_up
+    assert (await chat.memory.queue.retry()).finished == 1
+    go.set()
+    await chat.engine.flush()
+    assert [memory.confirmations for memory in await chat.memory.list()] == [1]
 
 
 async def test_catching_up_outside_a_turn_spends_an_attempt_too(start):

@@ -1,12 +1,13 @@
 """The extractor is down for a long time, and then comes back."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.writing import backlog
+from memory import open_memory, worker
 from tests.scripts import texts, verbatim
 from tests.web.serving import open_site, say
 
@@ -33,8 +34,7 @@ class Extractor:
 
 @pytest.fixture
 def hurried(monkeypatch):
-    monkeypatch.setattr(backlog, "FIRST_SECONDS", 0.01)
-    monkeypatch.setattr(backlog, "LONGEST_SECONDS", 0.1)
+    monkeypatch.setattr(worker, "POLL_SECONDS", 0.02)
 
 
 def drained(*memories):
@@ -44,7 +44,7 @@ def drained(*memories):
     return check
 
 
-async def test_500_messages_spend_no_attempt_and_drain_in_order(start, hurried, until):
+async def test_500_messages_spend_no_attempt_and_drain_in_order(hurried, start, until):
     extractor = Extractor()
     agent = await start(extractor, write_attempts=1)
     users = [agent.memory(f"u{n}") for n in range(20)]
@@ -60,32 +60,42 @@ async def test_500_messages_spend_no_attempt_and_drain_in_order(start, hurried, 
     await agent.engine.flush()
     extractor.down = False
     await until(drained(*users))
-    assert 1 < extractor.most_at_once <= backlog.AT_ONCE
+    assert 1 < extractor.most_at_once <= worker.USERS_AT_ONCE
     for user in users:
         assert [text for text in extractor.read if text in said[user]] == said[user]
 
 
-async def test_the_pauses_double_and_each_is_followed_by_one_call(monkeypatch):
-    pauses, calls, waiting, sleep = [], [], backlog.Backlog(), asyncio.sleep
-    monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(0))
-
-    def add(user):
-        async def drain():
-            calls.append(user)
-            if len(calls) <= 6:
-                add(user)
-            return len(calls) > 6
-
-        waiting.add(user, drain)
-
+async def test_in_an_outage_the_pauses_double_and_each_look_makes_one_call(
+    hurried, start, until, monkeypatch
+):
+    extractor, pauses, sleep = Extractor(), [], asyncio.sleep
+    agent = await start(extractor)
+    await agent.engine.worker.stop()
     for user in "abcdefghij":
-        add(user)
-    await waiting._task
-    assert pauses == pytest.approx([5, 10, 20, 40, 60, 60, 60], rel=0.21)
-    assert len(calls) == 16
+        await agent.memory(user).turn("t").log("I keep bees")
+
+    def note(seconds):
+        pauses.append((seconds / worker.POLL_SECONDS, extractor.calls))
+        return sleep(0 if len(pauses) < 4 else 3600)
+
+    monkeypatch.setattr(worker, "asyncio", SimpleNamespace(**{**vars(asyncio), "sleep": note}))
+    agent.engine.worker.watch(agent.engine.store, always=True)
+    await until(lambda: sleep(0, len(pauses) == 4))
+    assert [intervals for intervals, _ in pauses] == pytest.approx([1, 2, 4, 4], rel=0.21)
+    assert [calls for _, calls in pauses] == [0, 1, 2, 3]
 
 
-async def test_the_next_turn_does_not_wait_for_the_backlog_but_starts_it(database, start, clock):
+async def test_a_worker_with_no_model_leaves_what_was_queued_for_one(hurried, tmp_path, until):
+    place = {"data_dir": tmp_path, "embeddings": "none"}
+    async with open_memory(model=ScriptedModel(RuntimeError("down")), **place) as engine:
+        await engine.user("ana").remember("I keep bees")
+    async with open_memory(**place) as engine:
+        await engine.user("bo").turn("t").log("I row")
+        await until(engine.user("bo").list)
+        assert len(await engine.user("ana").queue.pending()) == 1
+
+
+async def test_the_next_turn_does_not_wait_for_the_backlog(database, start, clock, until):
     extractor = Extractor()
     agent = await start(extractor)
     for n in range(3):
@@ -96,7 +106,8 @@ async def test_the_next_turn_does_not_wait_for_the_backlog_but_starts_it(databas
     turn = await asyncio.wait_for(agent.chat("I play chess", user_id="ana"), 30)
     assert [change["text"] for change in turn.remembered] == ["I play chess"]
     extractor.open.set()
-    await agent.engine.flush()
+    agent.engine.look_for_work()
+    await until(drained(agent.memory("ana")))
     assert extractor.read[1:] == [f"I own {n} hives" for n in range(3)]
 
 
@@ -113,7 +124,7 @@ async def test_a_wrong_key_stays_in_sight():
         assert [(m["attempts"], "refused the key" in m["error"]) for m in failed] == [(0, True)] * 5
 
 
-async def test_one_message_that_breaks_the_server_is_no_outage(start, hurried, until):
+async def test_one_message_that_breaks_the_server_is_no_outage(hurried, start, until):
     extractor = Extractor()
     extractor.down = False
     agent = await start(extractor)
@@ -128,10 +139,10 @@ async def test_one_message_that_breaks_the_server_is_no_outage(start, hurried, u
 
 
 async def test_closing_does_not_wait_for_a_pause(settings, monkeypatch):
-    monkeypatch.setattr(backlog, "FIRST_SECONDS", 3600)
+    monkeypatch.setattr(worker, "POLL_SECONDS", 3600)
     before = asyncio.all_tasks()
     models = {"model": ScriptedModel(), "memory_model": ScriptedModel(RuntimeError("down"))}
     async with asyncio.timeout(30), open_agent(settings, **models) as agent:
         await agent.chat("I keep bees", user_id="ana")
-        assert agent.engine.writer.backlog.waiting
+        assert await agent.memory("ana").queue.pending()
     assert asyncio.all_tasks() <= before

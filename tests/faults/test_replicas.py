@@ -9,16 +9,14 @@ import pytest
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory import PendingMessage
+from memory import worker
 from memory.admin import tidy
-from memory.storage import claims
-from memory.writing import backlog
+from memory.storage import lease
 from tests.scripts import id_of, proposes, texts, verbatim
 
 
 async def queued(agent, text):
-    message = PendingMessage.of(text, thread="old", id_="m", at=agent.engine.clock())
-    await agent.threads("ana").log_message(message, checkpoints="c", channel="chat", queue=True)
+    await agent.memory("ana").turn("old").log(text)
 
 
 def city(name):
@@ -52,19 +50,23 @@ async def test_two_replicas_make_one_call(database, start):
 
 
 @pytest.mark.parametrize("cure", ["nobody", "tidy"])
-async def test_another_hosts_claim_holds_until_it_lapses(database, start, monkeypatch, until, cure):
+async def test_another_hosts_lease_holds_until_it_expires(
+    database, start, monkeypatch, until, cure
+):
+    monkeypatch.setattr(worker, "POLL_SECONDS", 0.05 if cure == "nobody" else 3600)
     agent = await start(verbatim)
-    monkeypatch.setattr(backlog, "FIRST_SECONDS", 0.05 if cure == "nobody" else 3600)
     with monkeypatch.context() as elsewhere:
-        elsewhere.setattr(claims, "_HOST", "another host")
+        elsewhere.setattr(lease, "_HOST", "another host")
+        elsewhere.setattr(lease, "_PROCESS", "another process")
+        await agent.engine.worker.stop()
         await queued(agent, "I keep bees")
+    agent.engine.worker.watch(agent.engine.store, always=True)
     turn = await agent.chat("Thanks", user_id="ana")
     assert (turn.warnings, agent.engine.model.prompts) == ([], [])
 
-    async with agent.memory("ana").store.locked() as held:
-        [(key, row)] = (await held.all("pending")).items()
-        row["claim"]["until"] = time.time() + 0.3
-        await held.write({("pending", key): row})
+    async with agent.memory("ana").store.transaction() as tx:
+        [(key, row)] = (await tx.all("leases")).items()
+        tx.put_json(("leases", key), {**row, "until": time.time() + 0.3})
     if cure == "tidy":
         assert (await agent.tidy()).finished_writes == 1
     await until(lambda: texts(agent))
@@ -109,9 +111,9 @@ async def test_the_second_tidy_waits_for_the_first(database, start, monkeypatch)
 
     async def one_user(*_):
         steps.append("begins")
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(0.1)
         steps.append("ends")
 
     monkeypatch.setattr(tidy, "_tidy_one", one_user)
     await asyncio.gather(first.tidy(), second.tidy())
-    assert steps == ["begins", "ends"] * 2
+    assert len(steps) >= 4 and steps == ["begins", "ends"] * (len(steps) // 2)

@@ -9,6 +9,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from errors import BadInput, NotFound, Unavailable
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool
+from memory.storage.rows import entries_of, positions_of
 from state.context import Context
 from tests.habits.desk import PROFILE, clerk, transcript
 from tests.scripts import texts, verbatim
@@ -207,12 +208,12 @@ async def test_resending_a_paused_message_gives_the_same_pause_and_editing_it_en
 async def test_a_transcript_whose_replies_have_no_ids_goes_on_without_doubling(agent):
     memory = agent.memory("ana")
     await run(agent, PARIS)
-    await agent.graph.aupdate_state(HEAD, {"last_logged": ""})
-    [(key, thread)] = (await memory.store.all("threads")).items()
-    reply = await memory.store.one(f"transcript/{key}", "00000002")
-    del reply["id"], thread["keys"]
-    async with memory.store.locked() as held:
-        await held.write({("threads", key): thread, (f"transcript/{key}", "00000002"): reply})
+    async with memory.store.transaction() as tx:  # as format 1 left it
+        for key in await tx.read_all(positions_of("t")):
+            tx.delete(positions_of("t"), key)
+        reply = await tx.read(entries_of("t"), "00000002")
+        del reply["id"]
+        tx.put(entries_of("t"), "00000002", reply)
     await agent.graph.aupdate_state(HEAD, {"messages": [AIMessage("Sam here.")]})
     await run(agent, "Thanks")
     assert await transcript(agent) == [PARIS, "Reply 1", "Sam here.", "Thanks", "Reply 2"]

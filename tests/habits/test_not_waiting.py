@@ -67,8 +67,8 @@ async def test_a_late_summary_is_dropped_if_the_thread_has_gone_or_is_busy_elsew
     await held.reached.wait()
     threads = agent.threads("ana")
     await threads.delete("gone")
-    async with agent.memory("ana").store.locked() as store:
-        await store.write({("leases", key_of("busy")): {"holder": "other", "until": 2**40}})
+    async with agent.memory("ana").store.transaction() as store:
+        store.put_json(("leases", key_of("busy")), {"holder": "other", "until": 2**40})
     held.go.set()
     await agent.engine.flush()
     config = {"configurable": {"thread_id": threads.checkpoint_id("gone")}}

@@ -9,9 +9,9 @@ import pytest
 
 from errors import Unavailable
 from memory.recall.embedders import LOCAL
-from memory.storage.threads import Threads
 from tests.indexes.rig import Embedder
 from tests.scripts import proposes
+from tests.watching import around_batches, writes_to
 
 
 class Watched(Embedder):
@@ -50,15 +50,15 @@ async def test_a_turn_embeds_its_query_once(agent, embedder):
     assert embedder.texts == ["I got a dog", "I got a dog\nOK.", "Has a dog"]
 
 
-async def test_the_query_is_under_way_while_the_message_is_logged(agent, embedder, monkeypatch):
-    log_message, by_then = Threads.log_message, []
+async def test_the_query_is_under_way_while_the_message_is_logged(agent, embedder):
+    async def watching(ops, run):
+        if writes_to("pending", ops):
+            by_then.extend(embedder.texts)
+        return await run()
 
-    async def watching(*args, **kwargs):
-        by_then.extend(embedder.texts)
-        return await log_message(*args, **kwargs)
-
-    monkeypatch.setattr(Threads, "log_message", watching)
-    await agent.chat("It rained all day. Who sells hives?", user_id="ana")
+    by_then = []
+    with around_batches(agent.engine.store, watching):
+        await agent.chat("It rained all day. Who sells hives?", user_id="ana")
     assert by_then == ["Who sells hives?"]
 
 

@@ -19,14 +19,10 @@ from tests.ways_in.drivers import DRIVERS, FAILURES, through, through_all_but
 from tests.ways_in.world import BEES, REPLY, World, facts_in_message, memories, model_is_down
 from tests.web.serving import settings_with
 
-TIMERS = ("memory.worker.POLL_SECONDS", "memory.writing.backlog.FIRST_SECONDS")
-
 
 @pytest.fixture(autouse=True)
 def quick_worker(monkeypatch):
-    for timer in TIMERS:
-        with suppress(ImportError, AttributeError):
-            monkeypatch.setattr(timer, 0.02)
+    monkeypatch.setattr("memory.worker.POLL_SECONDS", 0.02)
 
 
 @pytest.fixture

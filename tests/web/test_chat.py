@@ -98,8 +98,8 @@ async def test_a_second_turn_on_another_replica_gets_409(kind, tmp_path, monkeyp
 
 async def test_a_dead_replicas_lease_runs_out():
     async with open_site() as site:
-        async with site.agent.memory("ana").store.locked() as held:
-            await held.write({("leases", key_of("t")): {"holder": "dead", "until": 1}})
+        async with site.agent.memory("ana").store.transaction() as held:
+            held.put_json(("leases", key_of("t")), {"holder": "dead", "until": 1})
         assert (await say(site.client("ana"), "Hello")).status_code == 200
 
 

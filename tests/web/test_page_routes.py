@@ -135,7 +135,7 @@ async def test_forgetting_everywhere_waits_for_a_busy_thread_and_keeps_the_memor
     async with open_site() as site:
         ana = site.client("ana")
         [added] = (await say(ana, "I keep bees")).json()["remembered"]
-        async with site.agent.threads("ana").lease("t"):
+        async with site.agent.threads("ana").lease("t").hold():
             refused = await ana.post(f"memories/{added['id']}/forget-everywhere")
         assert (refused.status_code, await texts(ana)) == (409, ["I keep bees"])
 

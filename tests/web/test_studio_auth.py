@@ -13,9 +13,8 @@ import httpx
 import jwt
 import pytest
 
-from memory import label_of
+from memory import ROOT, label_of
 from memory.storage.scope import key_of
-from memory.storage.user_store import ROOT
 from state.context import STUDIO_IDENTITY
 from tests.habits.desk import SERVED
 from tests.web.serving import SECRET, bearer, environment

@@ -119,7 +119,7 @@ async def test_taking_a_message_back_undoes_its_ending(start, clock, mistake):
     agent = await start(city("Leeds"), city("Porto"), ends("Porto", mistake=mistake))
     await tell(agent, clock, "I live in Leeds", "I moved to Porto")
     await agent.chat("I'm not in Porto", user_id="ana", thread_id="t", message_id="m")
-    await agent.memory("ana").queue.retract("t", ["m"])
+    await agent.chat("Hi", user_id="ana", thread_id="t", replaces="m")
     assert await texts(agent) == ["Lives in Porto"]
     assert await texts(agent, status="replaced") == ["Lives in Leeds"]
 

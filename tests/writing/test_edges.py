@@ -8,8 +8,9 @@ from errors import BadInput
 from memory import PendingMessage
 from memory.language.forgetting import telling
 from memory.record import Event
+from memory.storage.tombstone import Tombstone
 from memory.writing.evidence import Evidence
-from memory.writing.forgetting import Tombstone, count_left, queued_before, unless_forgotten
+from memory.writing.forgetting import count_left, queued_before, unless_forgotten
 from memory.writing.reconcile import Draft
 from tests.recall.making import NOW, index, memory
 from tests.scripts import id_of, proposes, verbatim

@@ -1,7 +1,5 @@
 """Guards on the write path that an ordinary chat never reaches. The extractor is scripted."""
 
-from memory.writing.commit import drafting
-from tests.recall.making import memory as a_memory
 from tests.scripts import id_of, proposes, verbatim
 from tests.writing.test_retracting import Chat
 
@@ -34,20 +32,18 @@ async def test_a_forget_that_waited_in_the_queue_spares_what_was_said_after_it(c
 
 async def test_a_message_is_left_to_its_own_turn_while_that_runs(clock):
     chat = Chat(clock, verbatim)
-    await chat.log("1", "I keep bees")
-    with chat.memory.queue.in_flight("1"):
+    turn = await chat.log("1", "I keep bees")
+    async with turn.replying():
         await chat.memory.queue.catch_up()
     assert chat.model.prompts == []
     await chat.memory.queue.catch_up()
     assert await held(chat) == ["I keep bees"]
 
 
-async def test_a_draft_for_a_message_that_was_settled_elsewhere_is_discarded(clock):
-    chat = Chat(clock, proposes("Keeps bees"))
-    await chat.log("1", "I keep bees")
-    queue = chat.memory.queue
-    [message] = await queue.pending()
-    await queue.catch_up()
-    async with drafting(queue._writer.searcher, queue._store, settles=message.id) as draft:
-        draft.put(a_memory("Has hives"))
+async def test_proposals_for_a_message_that_was_finished_elsewhere_are_discarded(clock):
+    chat = Chat(clock, proposes("Has hives"), proposes("Keeps bees"))
+    turn = await chat.log("1", "I keep bees")
+    proposals = await turn.propose()
+    await chat.memory.queue.catch_up()
+    assert (await turn.write(proposals)).changes == []
     assert await held(chat) == ["Keeps bees"]

@@ -6,14 +6,15 @@ import signal
 from itertools import count
 
 import pytest
+from langgraph.store.base import PutOp
 
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
-from memory.storage.user_store import LockedUserStore
 from settings import Settings
 from tests.databases import fresh
 from tests.processes import forking
 from tests.scripts import proposes, texts
+from tests.watching import around_batches
 
 
 def doomed_turn(database, user, fatal_step):
@@ -32,25 +33,19 @@ def doomed_turn(database, user, fatal_step):
         step()
         return proposes("Keeps bees")(prompt)
 
-    class Watched:
-        def __init__(self, store):
-            self.store = store
-
-        async def abatch(self, ops):
-            step()
-            results = await self.store.abatch(ops)
-            step()
-            return results
-
-    async def write(self, writes, unwatched=LockedUserStore.write):
-        self.base = Watched(self.base)
-        await unwatched(self, writes)
+    async def watch(ops, run):
+        if not any(isinstance(op, PutOp) for op in ops):
+            return await run()
+        step()
+        results = await run()
+        step()
+        return results
 
     async def turn():
-        LockedUserStore.write = write
         models = {"model": ScriptedModel("OK."), "memory_model": ScriptedModel(extract)}
         async with open_agent(Settings(_env_file=None, **database), **models) as agent:
-            await agent.chat("I keep bees", user_id=user, thread_id="t", on_token=first_token)
+            with around_batches(agent.engine.store, watch):
+                await agent.chat("I keep bees", user_id=user, thread_id="t", on_token=first_token)
 
     asyncio.run(turn())
 
@@ -76,4 +71,4 @@ async def test_what_was_said_is_stored_once(kind, tmp_path):
                     assert await agent.memory(user).queue.pending() == []
                 if child.exitcode != -signal.SIGKILL:
                     break
-    assert (child.exitcode, fatal_step >= 8) == (0, True)
+    assert (child.exitcode, fatal_step >= 6) == (0, True)

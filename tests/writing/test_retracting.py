@@ -6,8 +6,9 @@ import pytest
 
 from errors import NotAllowed
 from graph.testing import ScriptedModel
-from memory import MemoryEngine, PendingMessage
-from memory.storage.branches import Branches
+from memory import MemoryEngine
+from memory.storage.transcript import Transcript
+from memory.writing.commit import retract_messages
 from tests.scripts import id_of, proposes, verbatim
 
 
@@ -20,22 +21,26 @@ class Chat:
 
     def __init__(self, clock, *script):
         self.clock, self.model = clock, ScriptedModel(*script)
-        self.memory = MemoryEngine(model=self.model, clock=clock).user("ana")
+        self.engine = MemoryEngine(model=self.model, clock=clock)
+        self.memory = self.engine.user("ana")
 
     async def log(self, id_, text, thread="t"):
         self.clock.advance(minutes=1)
-        message = PendingMessage.of(text, thread=thread, id_=id_, at=self.clock())
-        await self.memory.threads.log_message(message, checkpoints="c", channel="", queue=True)
+        turn = self.memory.turn(thread)
+        await turn.log([{"role": "user", "content": text, "id": id_}])
+        return turn
 
     async def say(self, id_, text, thread="t"):
         await self.log(id_, text, thread)
         return await self.memory.queue.catch_up()
 
     async def retract(self, *ids):
-        changes = await self.memory.queue.retract("t", ids)
-        branches = Branches(self.memory.store, "t")
-        if entries := await branches.since(ids[0]):
-            await branches.cut(entries)
+        async with self.memory.store.transaction() as tx:
+            transcript = await Transcript.open(tx, "t", ids)
+            if number := transcript.number(ids[0]):
+                await transcript.truncate(tx, number - 1)
+                transcript.save(tx)
+            changes = await retract_messages(self.engine.searcher, tx, "t", ids)
         return [(change["action"], change["text"]) for change in changes]
 
     async def texts(self, status="current"):

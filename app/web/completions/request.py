@@ -3,13 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from langchain_core.messages import HumanMessage
 from pydantic import BaseModel, ConfigDict, Field
 
 from errors import BadInput
 from graph.inputs import Content
-from memory import Json, clean
-from nodes.support.content import text_of
+from memory import Json, clean, text_of
 
 # Clients paste files and search results into the user's message, between marks of their own.
 _OPEN_WEBUI_START, _OPEN_WEBUI_ENDS = "### Task:", ("</user_query>", "</context>")
@@ -75,7 +73,7 @@ class Chat:
 
     @property
     def as_logged(self) -> str:
-        return text_of(HumanMessage(self.content))
+        return text_of(self.content)
 
 
 def read_chat(messages: list[Message]) -> Chat:

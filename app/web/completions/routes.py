@@ -92,7 +92,7 @@ async def _turn(
     costs: NodeCosts,
 ) -> Answer:
     content, instructions = checked_content(chat.content), _instructions(access, chat, place)
-    async with access.memory.threads.lease(checked_id(place.thread, "chat id")):
+    async with access.memory.threads.lease(checked_id(place.thread, "chat id")).hold():
         turn = await access.agent.chat(
             content,
             **access.speaker(),

@@ -141,8 +141,9 @@ async def test_a_reply_says_what_it_recalled_and_a_digest_is_not_called_forgotte
     await site.mentions("details .note", "keywords")
 
     await site.memory.forget(bees.id)
-    old = {"text": "Earlier", "recalled": [{"id": "digest-1", "why": []}]}
-    await site.memory.threads.log_reply("t", old, site.agent.engine.clock(), used=[])
+    turn = site.memory.turn("t")
+    await turn.log("Hello")
+    await turn.log_reply("Earlier", recalled=[{"id": "digest-1", "why": []}])
     await site.reload()
     await site.shows("details li", [re.compile("Since forgotten"), re.compile("^The summary of")])
 

@@ -1,9 +1,9 @@
-"""Where a write comes from."""
+"""Where a write to a user's memory comes from, when a turn or one of its tools makes it."""
 
 from dataclasses import dataclass, field
 
 from ..storage.pending import PendingMessage
-from .reconcile import Change
+from ..writing.reconcile import Change
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,122 @@
+"""The kinds of row that are stored for a user, and the table that holds each kind.
+
+A row is checked against its type when it is read, so that one damaged by a direct edit does not
+stop the others from being used. Memories and passages have their own encoding, in record.py.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from ..language.terms import terms
+from ..record import FORMAT, Moment
+from .head import Json, Place
+from .pending import PendingMessage
+from .scope import key_of
+from .tombstone import Tombstone
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Table(Generic[Row]):
+    section: str
+    row_type: type[Row]
+    strict: bool = False
+    """Whether reading a damaged row by its key raises. Otherwise the row counts as missing."""
+
+    def at(self, key: str) -> Place:
+        return self.section, key
+
+
+def to_json(row: Any) -> Json:
+    return msgspec.json.decode(msgspec.json.encode(row), type=Json)
+
+
+class ThreadRow(msgspec.Struct, kw_only=True):
+    id: str
+    title: str
+    created_at: str
+    updated_at: str
+    messages: int
+    checkpoints: list[str]
+    """The ids under which the checkpointer knows this thread."""
+    private: bool = False
+    """Whether the thread has had a private turn."""
+    withheld: list[str] = []
+    """Hashes of the secret or forgotten terms that the thread's passages must not contain."""
+    forgets: int = 0
+    """The head's count of forgets when the user's last message was logged."""
+    unverified: bool = False
+    """Whether it came from an end user's file, in which replies could be forged."""
+    indexed: bool = False
+    """Whether passages have been made from its format 1 entries."""
+    keys: list[str] = []
+    """Format 2's hashes of the messages' ids. The next write replaces them with positions."""
+    format: int = FORMAT
+
+    def __post_init__(self) -> None:
+        msgspec.convert([self.created_at, self.updated_at], list[Moment])
+
+    def withhold(self, unwanted: Iterable[str]) -> None:
+        """Keep these terms out of later passages, since the model may repeat its window."""
+        self.withheld = sorted({*self.withheld, *map(_term_hash, unwanted)})
+
+    def withholds(self, text: str) -> bool:
+        hashes = set(self.withheld)
+        return bool(hashes) and not hashes.isdisjoint(map(_term_hash, terms(text)))
+
+
+def _term_hash(term: str) -> str:
+    return key_of(term, length=8)
+
+
+class Position(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Where a message is in its transcript. The first entry is number 1."""
+
+    number: int
+    private: bool = False
+    no_passage: bool = False
+    """Whether the extractor found a secret or a request to forget in the message."""
+
+
+class LeaseRow(msgspec.Struct, frozen=True):
+    until: float
+    host: str = ""
+    pid: int = 0
+    process: str = ""
+    stop: bool = False
+    """Whether someone has asked the holder to stop."""
+
+
+class Use(msgspec.Struct, frozen=True):
+    """When a memory was last recalled. It is a row of its own, so that no index goes stale."""
+
+    at: Moment
+    format: int = FORMAT
+
+
+# If a damaged thread row counted as missing, the next turn would write over the transcript.
+THREADS = Table("threads", ThreadRow, strict=True)
+PENDING = Table("pending", PendingMessage)
+TOMBSTONES = Table("forgotten", Tombstone)
+LEASES = Table("leases", LeaseRow)
+USES = Table("used", Use)
+INDEX_MARKS = Table("indexes", Json)
+IMPORT_MARKS = Table("imported", Json)
+
+
+def entries_of(thread_id: str) -> Table[Json]:
+    """A thread's transcript. The keys are `entry_key`s."""
+    return Table(f"transcript/{key_of(thread_id)}", Json)
+
+
+def entry_key(number: int) -> str:
+    return f"{number:08}"
+
+
+def positions_of(thread_id: str) -> Table[Position]:
+    """The position of each of a thread's messages. The keys are hashes of their ids."""
+    return Table(f"positions/{key_of(thread_id)}", Position)

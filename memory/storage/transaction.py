@@ -1,0 +1,135 @@
+"""The only way to write a user's rows. Get one from `UserStore.transaction`."""
+
+import secrets
+from base64 import b64encode
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import datetime
+
+from langgraph.store.base import BaseStore, PutOp
+from msgspec.structs import replace
+
+from ..record import Entry, encode
+from .head import MEMORIES, PASSAGES, Head, Json, Place, Writes
+from .pending import PendingMessage
+from .reader import HEADS, Reader, packed_place, search_all
+from .rows import LEASES, PENDING, THREADS, USES, Row, Table, ThreadRow, Use, to_json
+from .scope import Scope, key_of
+
+PACKED_FROM = 200
+"""Until a section has had this many changes, its index is quick to build and is not stored."""
+
+_BATCH_ROWS = 1000  # a database limits the size of one statement
+
+
+class Transaction(Reader):
+    """Collects changes, and saves them together with the head. Reads see only what is committed.
+
+    Up to 1,000 rows are saved all or nothing. A larger change is saved in the order that it was
+    made, so make it in an order that can be repeated after a crash.
+    """
+
+    def __init__(
+        self, base: BaseStore, unlocked: BaseStore, scope: Scope, head: Head | None
+    ) -> None:
+        super().__init__(base, scope)
+        self.unlocked = unlocked
+        """The store to use after the commit."""
+        self.current = head or Head(
+            scope.user, secrets.token_hex(8), tenant=scope.tenant, space=scope.space
+        )
+        """The head. It is saved only if some row is."""
+        self.after_commit: list[Callable[[], Awaitable[None]]] = []
+        """What to run once the lock is released, such as updating a cache."""
+        self._stored_head = head
+        self._writes: Writes = {}
+
+    def put(self, table: Table[Row], key: str, row: Row) -> None:
+        self.put_json(table.at(key), to_json(row))
+
+    def delete(self, table: Table[Row], key: str) -> None:
+        self.put_json(table.at(key), None)
+
+    def put_json(self, place: Place, row: Json | None) -> None:
+        self._writes.pop(place, None)  # so that the row moves to the end of the order
+        self._writes[place] = row
+
+    def put_thread(self, thread: ThreadRow) -> None:
+        self.put(THREADS, key_of(thread.id), thread)
+
+    def put_pending(self, message: PendingMessage) -> None:
+        self.put(PENDING, message.id, message)
+
+    def delete_pending(self, id_: str) -> None:
+        self.delete(PENDING, id_)
+        self.delete(LEASES, id_)
+
+    def put_memory(self, entry: Entry) -> None:
+        self.put_json((MEMORIES, entry.memory.id), encode(entry))
+
+    def delete_memory(self, id_: str) -> None:
+        self.put_json((MEMORIES, id_), None)
+        self.delete(USES, id_)
+
+    def put_passage(self, entry: Entry) -> None:
+        self.put_json((PASSAGES, entry.memory.id), encode(entry))
+
+    def delete_passages(self, ids: Iterable[str]) -> None:
+        """Delete passages. An id that has none does no harm."""
+        for id_ in ids:
+            self.put_json((PASSAGES, id_), None)
+
+    def note_use(self, memory_ids: Iterable[str], at: datetime) -> None:
+        for id_ in memory_ids:
+            self.put(USES, id_, Use(at))
+
+    def put_packed(self, section: str, data: bytes | None) -> None:
+        self.put_json(packed_place(section), {"bytes": b64encode(data).decode()} if data else None)
+
+    def set_timezone(self, timezone: str) -> None:
+        self.current = replace(self.current, timezone=timezone)
+
+    def next_timestamp(self, now: datetime) -> datetime:
+        """Return the time for something new, which is never before that of an earlier thing."""
+        self.current = replace(self.current, latest=self.current.monotonic_timestamp(now))
+        return self.current.latest or now
+
+    def count_forget(self) -> None:
+        self.current = replace(self.current, forgets=self.current.forgets + 1)
+
+    async def commit(self) -> None:
+        """Save the changes so far. `UserStore.transaction` calls this when its block ends."""
+        rows, self._writes = list(self._writes.items()), {}
+        for start in range(0, len(rows), _BATCH_ROWS):
+            await self._save(dict(rows[start : start + _BATCH_ROWS]))
+
+    async def write(self, writes: Writes) -> None:  # the importers still use this
+        self._writes |= writes
+        await self.commit()
+
+    async def _save(self, writes: Writes) -> None:
+        """Save one batch atomically, even on a store that has no transactions.
+
+        Most stores run a batch's puts as one statement, but its deletes as others. There a row is
+        first emptied, in the same statement as the rest of the change, and deleted afterwards.
+        """
+        head = self.current.after(writes)
+        for section in {s for (s, _), row in writes.items() if not row} & {MEMORIES, PASSAGES}:
+            if head.of(section).seq >= PACKED_FROM:  # the packed index holds the deleted text
+                writes[packed_place(section)] = None
+        puts = [PutOp(self._namespace(s), key, row or {}) for (s, key), row in writes.items()]
+        deletes = [op._replace(value=None) for op in puts if not op.value]
+        if head != self._stored_head:
+            puts.append(PutOp(HEADS, self.label, to_json(head)))
+        if getattr(self.base, "atomic_deletes", False):
+            puts, deletes = [*deletes, *(op for op in puts if op.value)], []
+        for batch in filter(None, (puts, deletes)):
+            await self.base.abatch(batch)
+            self.current = self._stored_head = head
+
+    async def delete_everything(self) -> None:
+        """Delete all of the user's rows now. The head goes last, so that this can be resumed."""
+        items = await search_all(self.base, self._namespace())
+        ops = [PutOp(item.namespace, item.key, None) for item in items]
+        for start in range(0, len(ops), 500):
+            await self.base.abatch(ops[start : start + 500])
+        await self.base.abatch([PutOp(HEADS, self.label, None)])

@@ -1,0 +1,1 @@
+"""One turn of a conversation, which is what every way in goes through."""

@@ -1,0 +1,219 @@
+"""Writing a turn's messages and its reply to the transcript. A fault in the store raises."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from itertools import dropwhile, takewhile
+
+from msgspec.structs import replace
+
+from ..errors import Erased
+from ..language.forgetting import particulars
+from ..language.secrets import answered_secrets, find_secrets
+from ..language.terms import terms
+from ..record import Entry, Memory
+from ..storage.head import Json
+from ..storage.lease import Lease
+from ..storage.pending import PendingMessage
+from ..storage.rows import ThreadRow
+from ..storage.transaction import Transaction
+from ..storage.transcript import Transcript
+from ..storage.user_store import UserStore
+from ..system import in_zone
+from ..writing.commit import retract_messages
+from ..writing.gate import worth_a_call
+from ..writing.passages import add_passages, make_passage
+from ..writing.writer import Writer
+from .messages import Message
+from .record import Record
+
+CheckpointedIds = Callable[[], Awaitable[set[str]]]
+"""A function that lists the ids of the messages in all of a thread's checkpoints."""
+
+
+@dataclass
+class TurnLog:
+    writer: Writer
+    store: UserStore
+    thread: str
+    record: Record
+    """It is updated after each write."""
+    checkpoint_id: str
+    """The checkpointer's id for the thread. It is empty if the caller uses no checkpoints."""
+    timezone: str
+
+    async def add_messages(self, messages: Sequence[Message]) -> int:
+        """Append the messages that the transcript lacks, and queue those that may hold a memory.
+
+        Returns the user's count of forgets.
+        """
+        record = self.record
+        ids = [record.replaces, *(message.id for message in messages)]
+        async with self._transaction(ids) as (tx, transcript):
+            tx.set_timezone(self.timezone or tx.current.timezone)
+            await self._apply_edit(tx, transcript, messages[-1])
+            private = {m.id for m in messages if (p := transcript.position(m.id)) and p.private}
+            for message in await _missing(transcript, messages):
+                self._append(tx, transcript, message, private=message.id in record.private_ids)
+            if self.checkpoint_id and (thread := transcript.thread):
+                thread.checkpoints = sorted({*thread.checkpoints, self.checkpoint_id})
+        record.epoch, record.thread_exists = tx.current.epoch, True
+        record.last_logged, record.replaces = messages[-1].id, ""
+        record.private_ids = sorted({*record.private_ids, *private})
+        return tx.current.forgets
+
+    async def add_reply(
+        self,
+        reply: Message,
+        message: PendingMessage,
+        recalled: Sequence[Json],
+        *,
+        private: bool,
+        searchable: bool,
+    ) -> None:
+        """Append the reply to `message`, in place of any earlier one.
+
+        The same transaction stores the exchange as a passage, and counts the memories as used.
+        """
+        searcher, passage = self.writer.searcher, None
+        if searchable and not private and searcher.limits.recall_conversations:
+            passage = make_passage(message, reply.text, _drawn_on(recalled, message, reply))
+        vectors = await searcher.vectors([passage.text] if passage else [])
+
+        async with self._transaction([message.message, reply.id]) as (tx, transcript):
+            position = transcript.position(message.message)
+            if position is None or transcript.position(reply.id):
+                return  # another run has edited the message, or has logged this reply
+            later = await transcript.entries(after=position.number)
+            if all(entry["role"] == "assistant" for entry in later):
+                await transcript.truncate(tx, position.number)
+            entry = {
+                **_entry(reply, private),
+                "recalled": [{"id": memory["id"], "why": memory["why"]} for memory in recalled],
+            }
+            now = in_zone(searcher.clock(), tx.current.timezone)
+            thread = transcript.append(tx, entry, now)
+            tx.note_use([] if private else [memory["id"] for memory in recalled], now)
+            # After a forget in mid-turn, the reply may repeat what was forgotten.
+            allowed = not position.no_passage and self.record.forgets == tx.current.forgets
+            if kept := passage and allowed and _allowed_part(passage, thread):
+                vector = vectors.get(kept.text, b"")
+                await add_passages(searcher, tx, [Entry(kept, vector, searcher.embedder_name)])
+        self.record.last_logged = reply.id
+
+    async def leave_other_branches(
+        self, messages: Sequence[Message], checkpointed_ids: CheckpointedIds
+    ) -> None:
+        """Remove what the transcript has after these messages, for a run from an old checkpoint.
+
+        Entries that are in no checkpoint stay, with their memories. They were not left on purpose:
+        they were imported, or a crash lost their checkpoint.
+        """
+        record = self.record
+        # `last_logged` marks the branch's place even if its messages were removed from the state.
+        ids = [record.last_logged, *(message.id for message in messages)]
+        transcript = await Transcript.open(self.store, self.thread, ids)
+        shared = max(map(transcript.number, ids))
+        if not (shared or record.last_logged) and record.thread_exists:
+            return  # a format 1 checkpoint does not say where its branch is
+        later = await transcript.entries(after=shared)
+        if transcript.number(messages[-1].id):  # its reply stays until there is a new one
+            later = list(dropwhile(lambda entry: entry["role"] == "assistant", later))
+        saved = await checkpointed_ids() if later else set()
+        if first := next((entry["id"] for entry in later if entry.get("id") in saved), None):
+            async with self._transaction([first]) as (tx, transcript):
+                if number := transcript.number(first):
+                    await self._remove_after(tx, transcript, number - 1)
+
+    @asynccontextmanager
+    async def _transaction(
+        self, ids: Sequence[str]
+    ) -> AsyncIterator[tuple[Transaction, Transcript]]:
+        """Open the transcript for writing. Raises Erased if the user or the thread has gone."""
+        store = self.store.during(self.record.epoch)
+        async with store.transaction(reading=Transcript.places(self.thread, ids)) as tx:
+            transcript = await Transcript.open(tx, self.thread, ids)
+            if self.record.thread_exists and transcript.thread is None:
+                raise Erased("This thread was deleted.")
+            yield tx, transcript
+            transcript.save(tx)
+
+    async def _apply_edit(self, tx: Transaction, transcript: Transcript, last: Message) -> None:
+        """Remove the message that the caller replaces or has reworded, and everything after it.
+
+        A message that is only asked again stays, and so does its reply until there is a new one.
+        """
+        target = self.record.replaces or (last.id if last.role == "user" else "")
+        if not (number := transcript.number(target)):
+            return
+        old, *later = await transcript.entries(after=number - 1)
+        if (target, old["text"]) != (last.id, last.text):
+            await self._remove_after(tx, transcript, number - 1)
+        elif self.record.replaces:
+            replies = list(takewhile(lambda entry: entry["role"] == "assistant", later))
+            await self._remove_after(tx, transcript, number + len(replies))
+
+    async def _remove_after(self, tx: Transaction, transcript: Transcript, keep: int) -> None:
+        removed = await transcript.truncate(tx, keep)
+        if ids := {entry["id"] for entry in removed if entry["role"] == "user" and "id" in entry}:
+            await retract_messages(self.writer.searcher, tx, self.thread, ids)
+
+    def _append(
+        self, tx: Transaction, transcript: Transcript, message: Message, *, private: bool
+    ) -> None:
+        now = in_zone(self.writer.searcher.clock(), tx.current.timezone)
+        if message.role == "assistant":  # a colleague's reply, or one that was logged late
+            transcript.append(tx, _entry(message, private), now)
+            return
+        pending = PendingMessage.of(
+            message.text, thread=self.thread, id_=message.id, at=now, asked=message.asked
+        )
+        queued = not private and worth_a_call(pending.text, asked=pending.asked)
+        at = tx.next_timestamp(now) if queued else now
+        channel = self.record.channel or "chat"
+        thread = transcript.append(tx, {**_entry(message, private), "channel": channel}, at)
+        secrets = [*find_secrets(pending.text), *answered_secrets(pending.asked, pending.text)]
+        thread.withhold(term for term in terms(" ".join(secrets)) if len(term) > 2)
+        thread.private, thread.forgets = thread.private or private, tx.current.forgets
+        if queued:
+            has_model = self.writer.extractor.model is not None
+            tx.put_pending(replace(pending, at=at, order=thread.messages, needs_model=has_model))
+            Lease(self.store, pending.id).grant(tx)
+
+
+async def _missing(transcript: Transcript, messages: Sequence[Message]) -> Sequence[Message]:
+    """List the messages after the last one that the transcript has."""
+    known = [place for place, message in enumerate(messages, 1) if transcript.number(message.id)]
+    missing = messages[known[-1] :] if known else messages
+    if known and missing and missing[0].role == "assistant":
+        after = transcript.number(messages[known[-1] - 1].id)
+        if any("id" not in entry for entry in await transcript.entries(after=after, limit=1)):
+            return missing[1:]  # format 1 logged replies without their ids
+    return missing
+
+
+def _entry(message: Message, private: bool) -> Json:
+    entry = {"role": message.role, "id": message.id, "text": message.text, "private": private}
+    return {**entry, "incomplete": message.incomplete} if message.incomplete else entry
+
+
+def _drawn_on(recalled: Sequence[Json], message: PendingMessage, reply: Message) -> list[str]:
+    """List the recalled memories that the exchange may repeat.
+
+    A standing memory is in every prompt, so it counts only if the exchange has one of its words.
+    """
+    said = set(terms(f"{message.text} {reply.text}"))
+    return [
+        memory["id"]
+        for memory in recalled
+        if {"profile", "pinned"}.isdisjoint(memory["why"])
+        or "text" not in memory
+        or said & particulars(memory["text"])
+    ]
+
+
+def _allowed_part(passage: Memory, thread: ThreadRow) -> Memory | None:
+    """Return as much of a passage as its thread allows."""
+    if thread.private:  # the reply may repeat the private turn, in any words
+        passage = passage.changed(text=passage.text.partition("\n")[0])
+    return None if thread.withholds(passage.text) else passage

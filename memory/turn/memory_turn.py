@@ -1,0 +1,427 @@
+"""`MemoryTurn`: everything that memory does for one message and its reply."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any, Self
+
+import msgspec
+
+from ..backends.backend import Backend
+from ..errors import BadInput, Erased, describe
+from ..language.forgetting import topics_to_forget
+from ..language.text import MAX_MESSAGE, checked
+from ..recall.prompt_block import Recall
+from ..storage.head import Json
+from ..storage.lease import Lease
+from ..storage.passages import passage_id
+from ..storage.pending import PendingMessage
+from ..storage.scope import key_of
+from ..storage.transcript import Transcript
+from ..system import in_zone
+from ..worker import Worker
+from ..writing.gate import worth_a_call
+from ..writing.queue import Outcome, WriteQueue
+from .editing import Edit, find_edit, find_resent
+from .log import CheckpointedIds, TurnLog
+from .messages import History, Message, read_message, read_messages
+from .origin import Origin
+
+_REMOVED = "This thread was deleted, or its user was erased. Begin a new thread."
+_CATCH_UP_LIMIT = 10  # each message costs a model call, and the worker does the rest
+
+log = logging.getLogger("recollect.turn")
+
+
+class MemoryTurn:
+    """Get one from `UserMemory.turn`. Call `log`, `recall` and `log_reply`, and then `close`.
+
+    To extract at once, and not in the background, call `catch_up`, `propose` and `write` too.
+
+    It guarantees that a message is logged once, and before it is extracted from; that a private
+    message stays private; and that a deleted thread or an erased user stays deleted. A fault in
+    the store or the extractor never raises. It adds to `warnings`, and the step is tried later.
+    """
+
+    def __init__(
+        self,
+        worker: Worker,
+        backend: Backend,
+        turn_log: TurnLog,
+        messages: History,
+        *,
+        private: bool,
+        channel: str,
+        checkpointed_ids: CheckpointedIds | None,
+    ) -> None:
+        self._worker, self._backend, self._searcher = worker, backend, worker.writer.searcher
+        self._log, self._record, self._store = turn_log, turn_log.record, turn_log.store
+        self._private, self._checkpointed_ids = private, checkpointed_ids
+        self._channel, self._messages = channel, _with_ids(messages)
+        self._recalled: list[Json] | None = None
+        self._proposed = False
+        self.thread = turn_log.thread
+        self.warnings: list[str] = []
+        self.error: Exception | None = None
+        """The last fault that became a warning, for a caller that would rather raise it."""
+
+    @property
+    def record(self) -> Json:
+        """JSON to pass to `UserMemory.turn`, to go on with this turn or begin the thread's next."""
+        return dict(msgspec.to_builtins(self._record))
+
+    @property
+    def state(self) -> Json:
+        """The update that keeps the record in a graph whose state extends `TurnState`."""
+        record = self._record
+        return {
+            "memory_turn": self.record,
+            "logged_in_this_run": not record.resumed,
+            "epoch": record.epoch if record.status == "logged" else None,
+            "last_logged": record.last_logged,
+            "input_ids": record.input_ids,
+        }
+
+    @property
+    def private(self) -> bool:
+        """Whether the turn changes no memory. It stays private when it is resumed or replayed."""
+        latest = self._record.input_ids[-1:] or [message.id for message in self._input()]
+        return self._private or any(id_ in self._record.private_ids for id_ in latest)
+
+    async def channel(self) -> str:
+        """Return the channel that the turn's message was logged with."""
+        if not self._record.channel:  # a record from format 2
+            said = [e for e in await self._store.transcript(self.thread) if e["role"] == "user"]
+            self._record.channel = said[-1]["channel"] if said else self._channel
+        return self._record.channel
+
+    async def find_resent(self, message: Any) -> list[Message]:
+        """Return the logged message with this one's id, and its reply. Empty if it is new."""
+        return await find_resent(self._store, self.thread, read_message(message))
+
+    async def replace(self, replaces: str, message: Any) -> Edit | None:
+        """Have `log` remove the turn that `replaces` names, and all later ones, and return it.
+
+        Their memories are retracted. Returns None if `message` has replaced that turn already.
+        """
+        edit = find_edit(await self.reload(), replaces, read_message(message))
+        if edit:
+            record = self._record
+            record.replaces, record.input_ids = edit.message.id, []
+            record.last_logged = edit.earlier[-1].id if edit.earlier else ""
+            if not edit.regenerates:
+                record.private_ids = [id_ for id_ in record.private_ids if id_ != record.replaces]
+        return edit
+
+    async def reload(self) -> list[Message]:
+        """Read the whole thread, for a caller that must build its list of messages again."""
+        entries = await self._store.transcript(self.thread)
+        private = {entry["id"] for entry in entries if entry.get("private") and "id" in entry}
+        self._record.private_ids = sorted({*self._record.private_ids, *private})
+        self._record.recalled = []
+        return [Message.of_entry(entry) for entry in entries]
+
+    async def log(self, messages: History | None = None) -> None:
+        """Add the messages that are new to the transcript, and queue the user's for extraction.
+
+        A message whose id is known is not logged again. If its text has changed, it is an edit.
+        Raises Erased if the thread that the record belongs to has been deleted.
+        """
+        if messages is not None:
+            self._messages = _with_ids(messages)
+        record, ids = self._record, [message.id for message in self._messages]
+        given = self._new_input() or self._input()
+        if not given:
+            raise BadInput("There is no message from the user.")
+        for message in given:
+            if message.text.strip():
+                checked(message.text, "message", MAX_MESSAGE)
+        private = set(record.private_ids)
+        if self._private:
+            private |= {given[-1].id, *_after(ids, {record.last_logged, *record.input_ids})}
+        record.private_ids = [id_ for id_ in ids if id_ in private]
+        record.input_ids = [message.id for message in given]
+        record.channel, record.resumed = self._channel, False
+        try:
+            record.forgets = await self._write_messages()
+        except Erased:
+            raise Erased(_REMOVED) from None
+        except Exception as error:  # the reply goes ahead, and each later step tries again
+            log.warning("The message could not be logged yet. %s", describe(error))
+            record.status, record.forgets, self.error = "failed", None, error
+
+    async def recall(
+        self, *, window: Iterable[str] | None = None, with_ids: bool = False
+    ) -> Recall:
+        """Choose what the model should be told before it replies. This calls no model.
+
+        `window` has the ids of the messages that the model sees, whose exchanges are not recalled.
+        By default they are all of the turn's messages.
+        """
+        try:
+            await self._load_messages()
+            if self._record.resumed:
+                await self._is_logged()  # which retracts the memories of any later turns
+            if self._record.status == "failed":
+                await self._observe()
+            given = self._input()
+            earlier = takewhile(lambda message: message not in given, self._messages)
+            previous = [message.text for message in earlier if message.role == "user"]
+            seen = (message.id for message in self._messages) if window is None else window
+            recall = await self._searcher.recall(
+                self._store,
+                "\n".join(message.text for message in given),
+                previous=previous[-1] if previous else "",
+                timezone=self._log.timezone,
+                with_ids=with_ids,
+                seen=[passage_id(self.thread, id_) for id_ in seen],
+            )
+        except Exception as error:
+            self.error = error
+            recall = Recall([], [f"Nothing could be recalled. {describe(error)}"])
+        self.warnings += recall.warnings
+        self._recalled = recall.memories
+        self._record.recalled = [{"id": m["id"], "why": m["why"]} for m in recall.memories]
+        self._record.timezone = recall.timezone or self._record.timezone
+        return recall
+
+    @asynccontextmanager
+    async def replying(self) -> AsyncIterator[None]:
+        """Keep the worker off the user's messages while their reply is being written.
+
+        If the block fails, the messages are marked as waiting, and the worker takes them over.
+        """
+        ids = [passage_id(self.thread, message.id) for message in self._input()]
+        async with AsyncExitStack() as stack:
+            for id_ in ids:
+                await stack.enter_async_context(Lease(self._store, id_).keep())
+            try:
+                yield
+            except Exception:
+                self._worker.watch(self._store.base)
+                await self._queue.note_no_reply(ids)
+                raise
+
+    def origin(self, source: str = "manual") -> Origin:
+        """Describe a write that `source`, such as a tool, makes during this turn."""
+        message = self._message() if self._input() else None
+        return Origin(self._record.epoch, message, source, remember=not self.private)
+
+    async def log_reply(
+        self, reply: Any, *, recalled: Sequence[Json] | None = None, searchable: bool = True
+    ) -> None:
+        """Add the reply to the transcript, with the memories it was given, which count as used.
+
+        The reply is text or a message. If `searchable`, later threads can recall the exchange.
+        `recalled` is by default what `recall` returned.
+        """
+        message = read_message(("assistant", reply) if isinstance(reply, str) else reply)
+        message = replace(message, id=message.id or uuid.uuid4().hex, calls_tools=False)
+        if recalled is None:
+            recalled = self._record.recalled if self._recalled is None else self._recalled
+        self._record.recalled = []
+        if self.private:
+            self._record.private_ids.append(message.id)
+        if not await self._is_logged():
+            if self._record.status != "removed":
+                self.warnings.append("The reply is not in the transcript yet.")
+            self._messages.append(message)
+            return
+        try:
+            await self._load_messages()
+            await self._log.add_reply(
+                message, self._message(), recalled, private=self.private, searchable=searchable
+            )
+        except Exception as error:
+            self._warn("The reply is missing from the transcript.", error)
+
+    async def catch_up(self) -> Outcome:
+        """Finish the user's earlier queued messages, so that this one's extraction sees them."""
+        if self.private:
+            return Outcome()
+        before, outcome = len(self.warnings), Outcome()
+        if self._record.status == "not logged":
+            await self.log()
+        if await self._is_logged():
+            *others, latest = self._record.input_ids or [self._message().message]
+            try:
+                outcome = await self._queue.catch_up(
+                    exclude_id=passage_id(self.thread, latest), limit=_CATCH_UP_LIMIT + len(others)
+                )
+            except Exception as error:
+                self._warn("The queue could not be read.", error)
+        elif self._record.status == "failed":
+            self.warnings.append("This message could not be queued: the store cannot be written.")
+        self.warnings += outcome.warnings
+        return replace(outcome, warnings=self.warnings[before:])
+
+    async def propose(self) -> Json | None:
+        """Ask the extractor what to remember. Returns JSON for `write`, or None if there is none.
+
+        A private turn and small talk cost no model call.
+        """
+        self._proposed = True
+        if self._record.status in {"failed", "removed"}:
+            return None  # it joins the queue when it is logged, and is read then
+        try:
+            await self._load_messages()
+        except Exception as error:
+            self._warn("The message could not be read.", error)
+            return None
+        message = self._message()
+        if self.private and topics_to_forget(message.text):
+            self.warnings.append("A private turn changes no memory, so nothing was forgotten.")
+        if self.private or not worth_a_call(message.text, asked=message.asked):
+            return None
+        try:
+            async with Lease(self._store, message.id).keep():
+                return await self._queue.propose(message)
+        except Exception as error:
+            await self._note_failure(message, error)
+            return None
+
+    async def write(self, proposals: Json | None) -> Outcome:
+        """Check the proposals, store those that pass, and take the message off the queue."""
+        if proposals is None or self.private or self._record.status in {"failed", "removed"}:
+            return Outcome()
+        message = self._message()
+        try:
+            async with Lease(self._store, message.id).keep():
+                return Outcome(await self._queue.write(message, proposals), finished=1)
+        except Exception as error:
+            return Outcome(warnings=[await self._note_failure(message, error)])
+
+    def write_later(self) -> asyncio.Task[Outcome]:
+        """Have the worker do `catch_up`, `propose` and `write` now. `flush` waits for it."""
+        self._proposed = True
+        return self._worker.drain(self._store)
+
+    async def close(self, *, write: bool = True) -> None:
+        """End the turn, however it went. Calling this again does no harm.
+
+        If nothing was proposed, the worker extracts from the message: now if `write`, or else at
+        its next look. A checkpoint is saved last of all, so it can land after its thread has been
+        deleted, or before the thread has been logged. Both are put right here.
+        """
+        record = self._record
+        if record.status == "failed" and await self._is_logged():
+            self.warnings.append("The turn was logged after all.")
+        if record.status == "logged" and not (self._proposed or self.private):
+            if write:
+                self.write_later()
+            else:
+                self._worker.watch(self._store.base)
+        if record.epoch and self._log.checkpoint_id:
+            await asyncio.shield(self._delete_checkpoints_if_removed())
+
+    async def __aenter__(self) -> Self:
+        with suppress(Exception):  # `log` meets the same fault, and reports it
+            await self._observe()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    # The turn's messages
+
+    def _new_input(self) -> list[Message]:
+        """List the user's messages that end the history, and that no earlier turn has had."""
+        had = {self._record.last_logged, *self._record.input_ids}
+        newest_first = reversed(self._messages)
+        return list(takewhile(lambda m: m.role == "user" and m.id not in had, newest_first))[::-1]
+
+    def _input(self) -> list[Message]:
+        """List the user's messages that this turn answers."""
+        said = [message for message in self._messages if message.role == "user"]
+        ids = self._record.input_ids
+        return [m for m in said if m.id in ids] if said and said[-1].id in ids else said[-1:]
+
+    def _message(self) -> PendingMessage:
+        """Return the latest of the user's messages. The queue's copy has its text, if we do not."""
+        logged = [Message("user", "", id_) for id_ in self._record.input_ids]
+        if not (given := self._input() or logged):
+            raise BadInput("This turn has no message from the user. Call `log` first.")
+        now = in_zone(self._searcher.clock(), self._record.timezone)
+        last = given[-1]
+        return PendingMessage.of(
+            last.text, thread=self.thread, id_=last.id, at=now, asked=last.asked
+        )
+
+    async def _load_messages(self) -> None:
+        """Read the turn's messages from the transcript, if it was made from its record alone."""
+        if ids := not self._messages and self._record.input_ids:
+            transcript = await Transcript.open(self._store, self.thread, ids[:1])
+            if first := transcript.number(ids[0]):
+                after = max(first - 3, 0)  # with the exchange before them
+                entries = await transcript.entries(after=after, limit=first - after + len(ids) - 1)
+                self._messages = read_messages([{**e, "content": e["text"]} for e in entries])
+
+    # Logging, and noticing a deletion
+
+    async def _write_messages(self) -> int:
+        spoken = [message for message in self._messages if not message.calls_tools]
+        if self._checkpointed_ids:
+            await self._log.leave_other_branches(spoken, self._checkpointed_ids)
+        forgets = await self._log.add_messages(spoken)
+        self._record.status, self._record.resumed = "logged", False
+        return forgets
+
+    async def _is_logged(self) -> bool:
+        """Return whether the turn is in the transcript. If that is in doubt, log it again first."""
+        status, resumed = self._record.status, self._record.resumed
+        if self._messages and (status == "failed" or (status == "logged" and resumed)):
+            try:
+                await self._write_messages()
+            except Erased as error:
+                self._warn("", error)
+            except Exception as error:
+                self.error = error
+        return self._record.status == "logged"
+
+    async def _observe(self) -> None:
+        """Note that the user and the thread exist, so that a later deletion is noticed."""
+        head, has_thread = await self._store.head_and_thread(self.thread)
+        self._record.epoch = self._record.epoch or (head.epoch if head else None)
+        self._record.thread_exists = self._record.thread_exists or has_thread
+
+    async def _delete_checkpoints_if_removed(self) -> None:
+        with suppress(Exception):  # if the database is down, `tidy` checks after each erasure
+            head, has_thread = await self._store.head_and_thread(self.thread)
+            erased = head is None or head.epoch != self._record.epoch
+            if erased or (self._record.thread_exists and not has_thread):
+                await self._backend.saver.adelete_thread(self._log.checkpoint_id)
+                await self._backend.scrub()
+
+    # Faults
+
+    @property
+    def _queue(self) -> WriteQueue:
+        epoch = self._record.epoch if self._record.status == "logged" else None
+        return WriteQueue(self._worker.writer, self._store.during(epoch))
+
+    def _warn(self, what_failed: str, error: Exception) -> None:
+        self.error = error
+        if isinstance(error, Erased):
+            self._record.status = "removed"
+            self.warnings.append(_REMOVED)
+        else:
+            self.warnings.append(f"{what_failed} {describe(error)}")
+
+    async def _note_failure(self, message: PendingMessage, error: Exception) -> str:
+        self.error = error
+        self.warnings.append(await self._queue.note_failure(message, error))
+        self._worker.watch(self._store.base)
+        return self.warnings[-1]
+
+
+def _with_ids(history: History) -> list[Message]:
+    """Read messages, and identify any that has no id by its text."""
+    return [m if m.id else replace(m, id=key_of(m.text)) for m in read_messages(history)]
+
+
+def _after(ids: list[str], marks: set[str]) -> Iterable[str]:
+    return takewhile(lambda id_: id_ not in marks, reversed(ids))

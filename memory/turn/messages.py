@@ -1,0 +1,104 @@
+"""Reading a caller's messages, which may be LangChain's, OpenAI-style dicts or plain text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+
+from ..errors import BadInput
+from ..language.text import clean
+from ..storage.head import Json
+
+History = str | Sequence[Any]
+"""One message of the user's, or a list of LangChain messages or of OpenAI-style ones."""
+
+MAX_MESSAGES = 10_000
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_ROLES = {
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["assistant", "ai", "AIMessageChunk"], "assistant"),
+    **dict.fromkeys(["system", "developer", "tool", "function", "remove", "reasoning"], ""),
+}
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    """Either "user" or "assistant"."""
+    text: str
+    id: str = ""
+    asked: str = ""
+    """For a user's message, what the assistant said just before it."""
+    calls_tools: bool = False
+    incomplete: str | None = None
+    """For a reply that is not whole, the reason."""
+
+    @classmethod
+    def of_entry(cls, entry: Json) -> "Message":
+        """Make one from an entry of a transcript."""
+        id_, incomplete = entry.get("id", ""), entry.get("incomplete")
+        return cls(entry["role"], entry["text"], id_, incomplete=incomplete)
+
+    def to_langchain(self) -> AnyMessage:
+        if self.role == "user":
+            return HumanMessage(self.text, id=self.id or None)
+        notes = {"incomplete": self.incomplete} if self.incomplete else {}
+        return AIMessage(self.text, id=self.id or None, response_metadata=notes)
+
+
+def read_messages(history: History) -> list[Message]:
+    """Read what the user and the assistant said. System prompts and tool results are left out."""
+    given = [history] if isinstance(history, str) else history
+    if not isinstance(given, list | tuple):
+        raise BadInput("The messages must be a list, or one text.")
+    if len(given) > MAX_MESSAGES:
+        raise BadInput(f"There are {len(given):,} messages; the limit is {MAX_MESSAGES:,}.")
+    messages, asked = [], ""
+    for number, item in enumerate(given, 1):
+        message = read_message(item, number, asked)
+        if message.role == "user":
+            asked = ""
+        elif message.role == "assistant" and message.text.strip():
+            asked = message.text
+        else:
+            continue
+        messages.append(message)
+    return messages
+
+
+def read_message(item: Any, number: int = 1, asked: str = "") -> Message:
+    """Read one message. Its role is empty if neither the user nor the assistant said it."""
+    if isinstance(item, Message):
+        return item
+    if isinstance(item, str):
+        item = ("user", item)
+    if isinstance(item, tuple) and len(item) == 2:
+        item = {"role": item[0], "content": item[1]}
+    fields = item if isinstance(item, Mapping) else getattr(item, "__dict__", {})
+    role, content = fields.get("role") or fields.get("type"), fields.get("content") or ""
+    if isinstance(role, str) and role.endswith(("_call", "_call_output")):  # the Responses API's
+        return Message("", "")
+    if not isinstance(role, str) or role not in _ROLES:
+        raise BadInput(f"Message {number} needs a `role`: user, assistant, system or tool.")
+    if not isinstance(content, str | list):
+        raise BadInput(f"The `content` of message {number} must be text, or a list of blocks.")
+    return Message(
+        _ROLES[role],
+        clean(text_of(content)),
+        clean(str(fields.get("id") or "")),
+        asked if _ROLES[role] == "user" else "",
+        calls_tools=bool(fields.get("tool_calls") or fields.get("invalid_tool_calls")),
+        incomplete=getattr(item, "response_metadata", {}).get("incomplete"),
+    )
+
+
+def text_of(content: str | Sequence[Any]) -> str:
+    """Join the text of content blocks, with a line break where two words would otherwise touch."""
+    text = ""
+    for block in [content] if isinstance(content, str) else content:
+        is_text = isinstance(block, Mapping) and block.get("type") in _TEXT_BLOCKS
+        part = block.get("text") if is_text else block
+        if isinstance(part, str):
+            text += f"\n{part}" if text[-1:].strip() and part[:1].strip() else part
+    return text

@@ -1,0 +1,160 @@
+"""The one worker, which runs everything that happens after a caller has been answered.
+
+It looks in the database for waiting work on a timer, so no work depends on how a turn ended, or on
+the process that queued it being alive.
+"""
+
+import asyncio
+import logging
+import random
+from collections import deque
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from contextvars import Context
+from datetime import date
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+from langgraph.store.base import BaseStore
+
+from .errors import Erased, describe
+from .storage.user_store import UserStore, heads_with_a_queue
+from .writing.queue import Outcome, WriteQueue
+from .writing.writer import Writer
+
+T = TypeVar("T")
+
+POLL_SECONDS = 10.0
+"""The time between looks. During an outage it doubles, up to four times this."""
+USERS_AT_ONCE = 4
+_MESSAGES_AT_ONCE = 10  # of one user, before the worker turns to the next
+
+log = logging.getLogger("recollect.memory")
+
+
+class Worker:
+    def __init__(self, writer: Writer) -> None:
+        self.writer = writer
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._timer: asyncio.Task[None] | None = None
+        self._stopped = False
+        self._watched: dict[BaseStore, bool] = {}
+        """The stores to look in, each with whether to go on looking once it has no work."""
+        self._used_on = LRUCache[tuple[str, str], date](100_000)
+
+    # Work that a caller hands over
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run work in the background. `flush` waits for it."""
+        # In a context of its own, so that its model calls are not streamed into the caller's run.
+        task = asyncio.create_task(work, context=Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._forget_task)
+        return task
+
+    def drain(self, store: UserStore) -> asyncio.Task[Outcome]:
+        """Start extracting from a user's queued messages now, in the background."""
+
+        async def drain() -> Outcome:
+            self.watch(store.base)  # for whatever fails
+            outcome = await WriteQueue(self.writer, store.during(None)).drain()
+            _log_warnings(outcome)
+            return outcome
+
+        return self.start(drain())
+
+    def note_use(self, store: UserStore, memory_ids: Iterable[str]) -> None:
+        """Record in the background that memories were recalled, at most once a day for each."""
+        now = self.writer.searcher.clock()
+        ids = [id_ for id_ in memory_ids if self._used_on.get((store.label, id_)) != now.date()]
+
+        async def note() -> None:
+            present = await store.in_present_epoch()
+            if present.epoch:
+                with suppress(Erased):
+                    async with present.transaction() as tx:
+                        tx.note_use(ids, now)
+
+        if ids:
+            self._used_on.update({(store.label, id_): now.date() for id_ in ids})
+            self.start(note())
+
+    async def flush(self) -> None:
+        """Wait for all the work that was handed over, and for whatever that starts."""
+        while self._tasks:
+            await asyncio.wait(set(self._tasks))
+
+    def _forget_task(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.warning("Work in the background failed. %s", describe(error))
+
+    # Work that the timer finds
+
+    def watch(self, base: BaseStore, *, always: bool = False, now: bool = False) -> None:
+        """Look for work in a store after each interval, until it has none or else `always`."""
+        if self._stopped and not always:
+            return
+        self._stopped = False
+        self._watched[base] = always or self._watched.get(base, False)
+        if now and self._timer:
+            self._timer.cancel()
+        if now or self._timer is None or self._timer.done():
+            self._timer = asyncio.create_task(self._run_timer(now), context=Context())
+
+    async def stop(self) -> None:
+        """Stop the timer. Whatever it had not finished stays in the queue."""
+        self._stopped = True
+        self._watched.clear()
+        if self._timer and self._timer.cancel():
+            await asyncio.wait([self._timer])
+
+    async def _run_timer(self, now: bool) -> None:
+        intervals = 0 if now else 1
+        while self._watched:
+            # The random part keeps replicas from all looking at the same moment.
+            await asyncio.sleep(intervals * POLL_SECONDS * random.uniform(1, 1.2))
+            results = [await self._look(base) for base in list(self._watched)]
+            intervals = 1 if all(results) else min(2 * intervals or 1, 4)
+
+    async def _look(self, base: BaseStore) -> bool:
+        """Finish the work that is waiting in a store. Returns False if there is an outage."""
+        try:
+            heads = [head for head in await heads_with_a_queue(base) if head.due]
+            if not (heads or self._watched[base]):
+                del self._watched[base]
+            random.shuffle(heads)  # so that one user's bad message cannot always be tried first
+            return await self._drain_users(deque(UserStore.of(base, head) for head in heads))
+        except Exception as error:
+            log.warning("The queue could not be read. %s", describe(error))
+            return False
+
+    async def _drain_users(self, stores: deque[UserStore]) -> bool:
+        """Give each user a share in turn. Until a call has succeeded, make only one at a time."""
+        at_once = 1
+        while stores:
+            chosen = [stores.popleft() for _ in range(min(at_once, len(stores)))]
+            outcomes = await asyncio.gather(*map(self._drain_some, chosen))
+            if any(outcome.finished for outcome in outcomes):
+                at_once = USERS_AT_ONCE
+            elif any(outcome.held_up and outcome.warnings for outcome in outcomes):
+                return False
+            for store, outcome in zip(chosen, outcomes, strict=True):
+                if outcome.finished == _MESSAGES_AT_ONCE:
+                    stores.append(store)
+        return True
+
+    async def _drain_some(self, store: UserStore) -> Outcome:
+        has_model = self.writer.extractor.model is not None
+        due = [
+            m for m in await store.pending() if not m.failed and (has_model or not m.needs_model)
+        ]
+        queue = WriteQueue(self.writer, store)
+        outcome = await queue.finish(due[:_MESSAGES_AT_ONCE])
+        _log_warnings(outcome)
+        return outcome
+
+
+def _log_warnings(outcome: Outcome) -> None:
+    for warning in outcome.warnings:
+        log.warning("%s", warning)
