@@ -55,7 +55,10 @@ class Agent:
         self.model = model or chat_model(settings.model, settings)
         memory_model = memory_model or chat_model(settings.memory_model, settings) or self.model
         self.engine = MemoryEngine(
-            settings, model=memory_model, kinds=self.profile.kinds, clock=clock
+            settings.with_notes(self.profile.extraction_notes),
+            model=memory_model,
+            kinds=self.profile.kinds,
+            clock=clock,
         )
         self.builder = build(self.engine, self.profile, self.model, settings)
 

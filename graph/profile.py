@@ -26,6 +26,8 @@ class Profile:
     """A `typing_extensions.TypedDict`, with `total=False`, of extra fields that hold plain JSON."""
     playbooks: Path | None = None
     """A YAML file of playbooks, which is loaded into a database that has none."""
+    extraction_notes: str = ""
+    """Guidance for the extractor, such as what is worth remembering in your field."""
 
     def __post_init__(self) -> None:
         if self.state and type(self.state) is not type(AgentState):

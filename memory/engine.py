@@ -269,6 +269,7 @@ async def open_memory(
     *,
     model: BaseChatModel | None = None,
     kinds: Sequence[Kind] = KINDS,
+    extraction_notes: str = "",
     clock: Clock = local_time,
     **overrides: Any,
 ) -> AsyncIterator[MemoryEngine]:
@@ -276,6 +277,8 @@ async def open_memory(
     if settings and overrides:
         raise BadInput("Give either `settings`, or single settings as keywords.")
     settings = settings or MemorySettings.load(**overrides)
-    engine = MemoryEngine(settings, model=model, kinds=kinds, clock=clock)
+    engine = MemoryEngine(
+        settings.with_notes(extraction_notes), model=model, kinds=kinds, clock=clock
+    )
     async with engine.connected(settings):
         yield engine

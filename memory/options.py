@@ -47,6 +47,7 @@ class MemoryLimits(BaseModel):
 
     review: Literal["none", "doubtful", "all"] = "doubtful"
     sensitive_topics: str = ""
+    extraction_notes: str = ""
     model_timeout: PositiveFloat = 60
     write_attempts: PositiveInt = 3
     max_memories: PositiveInt = 50_000
@@ -59,6 +60,11 @@ class MemoryLimits(BaseModel):
 
     cache_mb: PositiveInt = 256
     cache_seconds: PositiveFloat = 300
+
+    def with_notes(self, notes: str) -> Self:
+        """A copy whose `extraction_notes` begin with these notes."""
+        joined = f"{notes}\n{self.extraction_notes}".strip()
+        return self.model_copy(update={"extraction_notes": joined}) if notes else self
 
     @property
     def fills_budget(self) -> bool:

@@ -7,8 +7,10 @@ from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import msgspec
+from pydantic import BaseModel
 
 from .backends.backend import Backend
 from .errors import BadInput, NotAllowed
@@ -16,7 +18,7 @@ from .language.text import MAX_MESSAGE, checked, checked_id, clean
 from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
 from .recall.prompt_block import Recall
-from .record import Event, Memory, Metadata
+from .record import Data, Event, Memory, Metadata, data_as_text
 from .storage.head import Json
 from .storage.passages import passage_id
 from .storage.pending import PendingMessage
@@ -38,6 +40,7 @@ from .writing.evidence import Evidence
 from .writing.metadata import checked_metadata
 from .writing.queue import WriteQueue
 from .writing.reconcile import Change, Draft
+from .writing.typed import as_models, checked_data, key_field
 
 STATUSES = ("current", "held", "replaced", "archived", "expired", "retracted", "all")
 
@@ -200,6 +203,14 @@ class UserMemory:
         chosen.sort(key=lambda memory: (memory.said_at, memory.stored_at, memory.id))
         return await self.store.with_last_use(chosen)
 
+    async def records(self, kind: str) -> builtins.list[Any]:
+        """The current records of a typed kind, as instances of its schema, oldest first.
+
+        A record that no longer fits the schema is left out with a warning. `list` still has it.
+        """
+        self._writer.checks.check_kind(kind)
+        return as_models(self.kinds[kind], await self.list(kind=kind))
+
     async def get(self, id_: str) -> Memory:
         [memory] = await self.store.with_last_use([(await self._view()).get(id_)])
         return memory
@@ -210,10 +221,11 @@ class UserMemory:
 
     async def add(
         self,
-        text: str,
+        text: str = "",
         *,
         kind: str = "fact",
         field: str | None = None,
+        data: Data | BaseModel | None = None,
         importance: float = 0.5,
         pinned: bool = False,
         routine: bool = False,
@@ -226,14 +238,17 @@ class UserMemory:
     ) -> Memory:
         """Store a memory on the caller's authority. A repeat confirms the one that exists.
 
+        A typed kind takes `data`, from which the text is made if there is none.
         Pass `review=True` for words that an end user chose, so that doubtful ones are held.
         """
         checks, origin = self._writer.checks, self.origin
         checks.check_arguments(kind, field, importance)
+        data = checked_data(self.kinds[kind], data)
         proposal = Proposal(
-            text=check_text(text),
+            text=check_text(text or data_as_text(data)),
             kind=kind,
-            field=field,
+            field=key_field(self.kinds[kind], data) if data else field,
+            data=data,
             importance=importance,
             pinned=pinned,
             routine=routine,
@@ -267,18 +282,31 @@ class UserMemory:
         return changes
 
     async def edit(
-        self, id_: str, text: str | None = None, *, pinned: bool | None = None, review: bool = False
+        self,
+        id_: str,
+        text: str | None = None,
+        *,
+        data: Data | BaseModel | None = None,
+        metadata: Metadata | None = None,
+        pinned: bool | None = None,
+        review: bool = False,
     ) -> Memory:
-        """Correct a memory's text, or pin it. Its id stays, and its history keeps the old text."""
-        text = None if text is None else check_text(text)
-        async with self._drafting([text] if text else []) as draft:
+        """Correct a memory, or pin it. Its id stays, and its history keeps the old text and data.
+
+        `data` and `metadata` each replace the whole of the old value. If the data changes and no
+        text is given, the text is made from the data, so that the two cannot disagree.
+        """
+        checks = self._writer.checks
+        edit = editing.Edit(text=None if text is None else check_text(text))
+        if data is not None:
+            edit = edit.with_data(checks, (await self._view()).get(id_), data)
+        async with self._drafting([edit.text] if edit.text else []) as draft:
             memory = draft.get(id_)
+            if metadata is not None:
+                memory = draft.put(memory.changed(metadata=checked_metadata(metadata)))
             if pinned is not None:
                 memory = editing.pin(draft, memory, pinned)
-            if text is not None:
-                held_because = self._writer.checks.review_reason(text) if review else ""
-                memory = editing.reword(draft, memory, text, held_because)
-            return memory
+            return editing.apply(draft, memory, edit, checks if review else None)
 
     async def forget(self, id_: str) -> None:
         """Remove a memory with its history. The thread's own transcript remains."""

@@ -9,7 +9,7 @@ from app.cli.output import note, one_line, refuse, say, say_json, warn
 from app.cli.session import LOCAL, AsJson, Space, Tenant, User, run_on
 
 if TYPE_CHECKING:
-    from memory import Memory, Metadata
+    from memory import Json, Memory, Metadata
 
 commands = typer.Typer(help="See and correct what is remembered.", no_args_is_help=True)
 
@@ -17,6 +17,9 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, from `list
 Labels = Annotated[
     list[str] | None,
     typer.Option("--metadata", metavar="KEY=VALUE", help="A label of your own. Repeatable."),
+]
+JsonData = Annotated[
+    str | None, typer.Option("--data", metavar="JSON", help="The whole record of a typed kind.")
 ]
 
 
@@ -36,7 +39,9 @@ def _show_one(memory: "Memory", as_json: bool) -> None:
 def _row(memory: "Memory") -> str:
     kind = f"{memory.kind}:{memory.field}" if memory.field else memory.kind
     marks = [memory.status * (memory.status != "current"), "pinned" * memory.pinned]
-    tail = "".join(f"  [{mark}]" for mark in [*marks, memory.held_because] if mark)
+    tail = "".join(
+        f"  [{mark}]" for mark in [one_line(memory.details), *marks, memory.held_because] if mark
+    )
     return f"{memory.id}  {memory.said_at:%Y-%m-%d}  {kind:<12}  {one_line(memory.text)}{tail}"
 
 
@@ -54,6 +59,13 @@ def _metadata(labels: list[str] | None) -> "Metadata":
         except msgspec.DecodeError:
             metadata[key] = value
     return metadata
+
+
+def _data(text: str | None) -> "Json | None":
+    try:
+        return None if text is None else msgspec.json.decode(text, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        refuse("""--data takes a JSON object, such as '{"name": "warfarin"}'.""")
 
 
 @commands.command("list")
@@ -124,7 +136,7 @@ def recall(text: str, user: User = LOCAL, tenant: Tenant = None, as_json: AsJson
 
 @commands.command()
 def add(
-    text: str,
+    text: Annotated[str, typer.Argument(help="With --data, it may be left out.")] = "",
     user: User = LOCAL,
     tenant: Tenant = None,
     space: Space = None,
@@ -132,17 +144,24 @@ def add(
     field: Annotated[str | None, typer.Option(help="For a profile memory: city, name…")] = None,
     importance: Annotated[float, typer.Option(help="From 0 to 1.")] = 0.5,
     pin: Annotated[bool, typer.Option("--pin", help="Keep it in every prompt.")] = False,
+    json_data: JsonData = None,
     labels: Labels = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a memory as it is written."""
-    metadata = _metadata(labels)
+    data, metadata = _data(json_data), _metadata(labels)
     added = run_on(
         user,
         tenant,
         space,
         lambda memory: memory.add(
-            text, kind=kind, field=field, importance=importance, pinned=pin, metadata=metadata
+            text,
+            kind=kind,
+            field=field,
+            data=data,
+            importance=importance,
+            pinned=pin,
+            metadata=metadata,
         ),
     )
     _show_one(added, as_json)
@@ -156,14 +175,21 @@ def edit(
     tenant: Tenant = None,
     space: Space = None,
     pin: Annotated[bool | None, typer.Option("--pin/--unpin", help="In every prompt.")] = None,
+    json_data: JsonData = None,
+    labels: Labels = None,
     as_json: AsJson = False,
 ) -> None:
-    """Correct a memory, or pin it. Its history keeps the old text."""
-    if text is None and pin is None:
-        refuse("Give the new text, --pin or --unpin.")
-    _show_one(
-        run_on(user, tenant, space, lambda memory: memory.edit(id_, text, pinned=pin)), as_json
+    """Correct a memory, or pin it. --metadata replaces all of its labels."""
+    data, metadata = _data(json_data), _metadata(labels) or None
+    if (text, pin, data, metadata) == (None, None, None, None):
+        refuse("Give the new text, --pin or --unpin, --data or --metadata.")
+    edited = run_on(
+        user,
+        tenant,
+        space,
+        lambda memory: memory.edit(id_, text, data=data, metadata=metadata, pinned=pin),
     )
+    _show_one(edited, as_json)
 
 
 @commands.command()

@@ -24,6 +24,11 @@ async def me(access: Caller, request: Request) -> Json:
         "auth": request.app.state.tokens.required,
         "model": model and getattr(model, "model_name", type(model).__name__),
         "kinds": list(access.engine.kinds),
+        "schemas": {
+            name: {"schema": kind.json_schema(), "key": kind.key}
+            for name, kind in access.engine.kinds.items()
+            if kind.schema
+        },
     }
 
 

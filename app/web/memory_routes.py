@@ -20,9 +20,10 @@ _RANKED = 200
 class NewMemory(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    text: str
+    text: str = ""
     kind: str = "fact"
     field: str | None = None
+    data: Json | None = None
     metadata: Metadata | None = None
 
 
@@ -30,6 +31,8 @@ class Edit(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: str | None = None
+    data: Json | None = None
+    metadata: Metadata | None = None
     pinned: bool | None = None
 
 
@@ -79,10 +82,7 @@ async def add_memory(new: NewMemory, chosen: UserOrSpace, access: Caller) -> Jso
     review = not access.identity.operator
     if review:
         chosen.check_field_name(new.field)
-    memory = await chosen.add(
-        new.text, kind=new.kind, field=new.field, metadata=new.metadata, review=review
-    )
-    return memory.to_json()
+    return (await chosen.add(**dict(new), review=review)).to_json()
 
 
 @router.get("/memories/{memory_id}")
@@ -93,7 +93,7 @@ async def read_memory(memory_id: str, chosen: UserOrSpace) -> Json:
 @router.get("/memories/{memory_id}/history")
 async def read_history(memory_id: str, chosen: UserOrSpace) -> list[Json]:
     return [
-        {**msgspec.to_builtins(event), "id": memory.id, "text": memory.text}
+        {**msgspec.to_builtins(event), "id": memory.id, "text": memory.text, "data": memory.data}
         for event, memory in await chosen.history(memory_id)
     ]
 
@@ -101,8 +101,7 @@ async def read_history(memory_id: str, chosen: UserOrSpace) -> list[Json]:
 @router.patch("/memories/{memory_id}")
 async def edit_memory(memory_id: str, edit: Edit, chosen: UserOrSpace, access: Caller) -> Json:
     review = not access.identity.operator
-    memory = await chosen.edit(memory_id, edit.text, pinned=edit.pinned, review=review)
-    return memory.to_json()
+    return (await chosen.edit(memory_id, **dict(edit), review=review)).to_json()
 
 
 @router.delete("/memories/{memory_id}", status_code=204)

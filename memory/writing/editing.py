@@ -1,13 +1,37 @@
 """A person's own changes to a memory, and the history that they leave."""
 
 import uuid
+from dataclasses import dataclass
 
 from msgspec import UNSET
+from pydantic import BaseModel
 
 from ..errors import BadInput
 from ..language.text import fold
-from ..record import Data, Event, Memory
+from ..record import Data, Event, Memory, data_as_text
+from .checks import Checks, check_text
 from .reconcile import PINS_ARE_FULL, Draft
+from .typed import checked_data, key_field
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Checked new values for a memory. None leaves a value as it is."""
+
+    text: str | None = None
+    data: Data | None = None
+    field: str | None = None
+    """The field that goes with `data`."""
+
+    def with_data(self, checks: Checks, memory: Memory, given: Data | BaseModel) -> "Edit":
+        """Validate new data for the memory, and add it to the edit if it is a change."""
+        checks.check_kind(memory.kind)
+        kind = checks.kinds[memory.kind]
+        data = checked_data(kind, given)
+        if data == memory.data or not data:
+            return self
+        as_text = check_text(data_as_text(data))
+        return Edit(self.text or as_text, data, key_field(kind, data) or None)
 
 
 def pin(draft: Draft, memory: Memory, pinned: bool) -> Memory:
@@ -24,21 +48,18 @@ def pin(draft: Draft, memory: Memory, pinned: bool) -> Memory:
     )
 
 
-def reword(
-    draft: Draft,
-    memory: Memory,
-    text: str,
-    held_because: str,
-    record: tuple[Data, str | None] | None = None,
-) -> Memory:
-    """Change a memory's text and, if `record` gives them, its data and the field of its key.
+def apply(draft: Draft, memory: Memory, edit: Edit, reviewer: Checks | None) -> Memory:
+    """Change a memory's text and data.
 
-    An edit that must wait for review is stored as a second memory, which replaces the first
-    once it is approved.
+    An edit that the `reviewer` holds is stored as a second memory, which replaces the first once
+    it is approved.
     """
-    data, field = record or (memory.data, memory.field)
+    text = edit.text or memory.text
+    data, field = (memory.data, memory.field) if edit.data is None else (edit.data, edit.field)
     if (text, data) == (memory.text, memory.data):
         return memory
+    claim = f"{text}\n{data_as_text(data)}".strip()
+    held_because = reviewer.review_reason(claim) if reviewer else ""
 
     def still_named(name: str) -> bool:
         return fold(name) in fold(text) or fold(name) not in fold(memory.text)

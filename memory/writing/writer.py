@@ -31,10 +31,15 @@ class Writer:
         self, searcher: Searcher, model: BaseChatModel | None, kinds: Mapping[str, Kind]
     ) -> None:
         self.searcher = searcher
+        limits = searcher.limits
         self.extractor = Extractor(
-            model, kinds.values(), searcher.limits.sensitive_topics, searcher.limits.model_timeout
+            model,
+            kinds.values(),
+            limits.sensitive_topics,
+            limits.model_timeout,
+            limits.extraction_notes,
         )
-        self.checks = Checks(kinds, searcher.limits, searcher.clock)
+        self.checks = Checks(kinds, limits, searcher.clock)
 
     async def propose(
         self, store: UserStore, message: PendingMessage

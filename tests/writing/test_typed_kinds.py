@@ -1,6 +1,7 @@
 """Kinds with a schema. The extractor is scripted, so these show only what the code guarantees."""
 
 import json
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -8,7 +9,8 @@ from pydantic import BaseModel
 
 from errors import BadInput
 from graph.profile import Profile
-from memory import KINDS, Kind
+from graph.testing import ScriptedModel
+from memory import KINDS, Kind, MemoryEngine, open_memory
 from tests.scripts import id_of, proposes, texts
 
 
@@ -221,3 +223,66 @@ async def test_an_end_users_file_cannot_hide_a_privilege_or_a_secret_in_data(tol
     await agent.engine.import_upload(json.dumps(row).encode(), user_id="bo", review=True)
     [held] = await agent.memory("bo").list(status="held")
     assert held.data["password"] == "[secret]"
+
+
+async def test_records_are_the_current_ones_as_models(start):
+    memory = (await start(profile=CLINIC)).memory("ana")
+    added = await memory.add(kind="medication", data={"name": "warfarin", "dose_mg": "5"})
+    assert added.text == "name: warfarin; dose_mg: 5.0; times_a_day: 1"
+    later = Medication(name="Warfarin", dose_mg=7, since=date(2026, 1, 1))
+    await memory.add("Takes more warfarin", kind="medication", data=later)
+    assert await memory.records("medication") == [later]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fault"),
+    [
+        ({"kind": "medication"}, "name: Field required"),
+        ({"kind": "medication", "data": {"name": "x" * 10_001, "dose_mg": 1}}, "the limit is"),
+        ({"kind": "fact", "data": {"pulse": 60}}, "has no schema"),
+    ],
+)
+async def test_a_programs_bad_data_is_refused(start, arguments, fault):
+    with pytest.raises(BadInput, match=fault):
+        await (await start(profile=CLINIC)).memory("ana").add("Something", **arguments)
+
+
+async def test_an_edit_changes_data_and_metadata_and_keeps_the_old_data(told, clock):
+    agent, [change] = await told(("Also aspirin, 75 mg", takes(75, "aspirin")), FIVE)
+    memory = agent.memory("ana")
+    clock.advance(minutes=1)
+    same = await memory.edit(
+        change["id"], data={"name": "warfarin", "dose_mg": 5}, metadata={"a": 1}
+    )
+    assert (same.text, same.metadata) == ("Takes warfarin 5 mg", {"a": 1})
+    edited = await memory.edit(same.id, data={"name": "warfarin", "dose_mg": 6}, metadata={})
+    assert (edited.id, edited.metadata) == (same.id, {}) and "dose_mg: 6" in edited.text
+    assert [version.data["dose_mg"] for _, version in await memory.history(same.id)] == [5, 6]
+    await memory.edit(same.id, data={"name": "aspirin", "dose_mg": 100})
+    assert (await doses(agent), await doses(agent, "replaced")) == ([100], [75])
+
+
+async def test_a_record_of_an_older_schema_is_kept_and_can_be_brought_up_to_date(told, caplog):
+    class Stricter(Medication):
+        route: str
+
+    agent, [change] = await told(FIVE)
+    kinds = (*KINDS, Kind("medication", "A drug.", schema=Stricter, key="name"))
+    memory = MemoryEngine(kinds=kinds).using(agent.engine.store).user("ana")
+    assert await memory.records("medication") == []
+    assert change["id"] in caplog.text and "route: Field required" in caplog.text
+    [kept] = await memory.list()
+    await memory.edit(kept.id, data=kept.data | {"route": "oral"})
+    assert [(r.dose_mg, r.route) for r in await memory.records("medication")] == [(5, "oral")]
+
+
+async def test_notes_reach_the_extractor_with_their_braces(start, settings):
+    profile = replace(CLINIC, extraction_notes='Write {"dose": 1} and {kinds}.')
+    agent = await start(profile=profile, extraction_notes="Skip {pets}.")
+    await agent.chat("I have a cat", user_id="ana")
+    assert 'Write {"dose": 1} and {kinds}.\nSkip {pets}.' in agent.engine.model.prompts[0][0].text
+
+    model = ScriptedModel({"memories": []})
+    async with open_memory(settings, model=model, extraction_notes="Note {0}.") as engine:
+        await engine.user("ana").remember("I have a cat")
+    assert "Note {0}." in model.prompts[0][0].text
