@@ -15,10 +15,12 @@ import typer
 from evals.soak.cluster import REPLICAS, Cluster
 from evals.soak.replica import MODEL_SECONDS, OUTAGE, THROTTLE
 from evals.soak.user import REQUIRED, Tally, User
+from memory import open_memory
 
 Action = Callable[[User], Awaitable[None]]
 
 _FEW = 8
+_DRAINING = 240
 _DEADLINE = 900
 _RECOVERY = 80  # a turn may wait 30 s for a silent connection's lock, and then for the CPU
 
@@ -104,6 +106,22 @@ async def _faults(cluster: Cluster, tally: Tally, turns: int) -> None:
     await until("200")
 
 
+async def _drain(cluster: Cluster, tally: Tally) -> None:
+    """Wait, sending no request, until the replicas have finished what the faults left queued."""
+    async with open_memory(cluster.settings) as onlooker:
+        await onlooker.worker.stop()
+
+        async def queued() -> float:
+            queue = await onlooker.measure_queue()
+            return queue["waiting"] + queue["failed"]
+
+        began, at_first = time.monotonic(), await queued()
+        while (left := await queued()) and time.monotonic() - began < _DRAINING:  # noqa: ASYNC110
+            await asyncio.sleep(1)
+    print(f"Seconds to drain {at_first:.0f} queued messages: {time.monotonic() - began:.0f}\n")
+    tally.require("drained", not left, f"{left:.0f} messages are left")
+
+
 async def _soak(folder: Path, count: int, seconds: float, embeddings: str) -> bool:
     tally = Tally()
     async with aclosing(Cluster(folder, embeddings)) as cluster, asyncio.timeout(_DEADLINE):
@@ -117,12 +135,7 @@ async def _soak(folder: Path, count: int, seconds: float, embeddings: str) -> bo
         print(
             f"Statuses with races, 429s, an outage, silence and two kills: {dict(tally.statuses)}"
         )
-        # What a fault left queued is finished by the user's next turn.
-        await asyncio.gather(*(user.turn() for user in users))
-        retried = sum(await asyncio.gather(*(user.retry_failed() for user in users)))
-        print(
-            f"Writes still failed after one more turn, and so retried through the API: {retried}\n"
-        )
+        await _drain(cluster, tally)
         await asyncio.gather(*(user.audit() for user in users))
         await asyncio.gather(*(user.http.aclose() for user in users))
     for rule, wording in REQUIRED.items():

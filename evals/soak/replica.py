@@ -85,6 +85,7 @@ async def _main(port: int) -> None:
         async def cpu() -> float:
             return time.process_time()
 
+        agent.engine.look_for_work()
         logs.log_as_json()
         await serving.serve(app, serving.listen(settings, "127.0.0.1", port))
 

@@ -21,6 +21,7 @@ REQUIRED = {
     "fresh": "A turn that could recall is shown the last one's write on the other replica",
     "ordered": "A turn is shown every answered turn of its thread",
     "raced": "Of two turns at once, one gets 409 or is shown the other",
+    "drained": "After the faults, the queue empties with no action by anyone",
     "recovered": "After connections go silent, no turn hangs and each replica answers again",
 }
 _THREAD_TURNS = 10  # within the window, so that the model is shown the whole thread
@@ -92,13 +93,6 @@ class User:
             self._tally.require("raced", saw_both or not all(turns), " ".join(facts))
         if not any(turns):
             await asyncio.sleep(1)
-
-    async def retry_failed(self) -> int:
-        """Press Retry on each failed write, as on the review page."""
-        failed = await self._get("failed")
-        for write in failed:
-            await self.http.post(f"{self._cluster.url(REPLICAS[0])}/api/failed/{write['id']}/retry")
-        return len(failed)
 
     async def audit(self) -> None:
         memories = await self._get("memories?status=all")

@@ -6,29 +6,26 @@ import uuid
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any, Self
 
 import msgspec
 
 from ..backends.backend import Backend
-from ..errors import BadInput, Erased, describe
+from ..errors import Erased, describe
 from ..language.forgetting import topics_to_forget
-from ..language.text import MAX_MESSAGE, checked
 from ..recall.prompt_block import Recall
 from ..storage.head import Json
 from ..storage.lease import Lease
 from ..storage.passages import passage_id
 from ..storage.pending import PendingMessage
-from ..storage.scope import key_of
-from ..storage.transcript import Transcript
 from ..system import in_zone
 from ..worker import Worker
 from ..writing.gate import worth_a_call
 from ..writing.queue import Outcome, WriteQueue
+from .conversation import Conversation
 from .editing import Edit, find_edit, find_resent
 from .log import CheckpointedIds, TurnLog
-from .messages import History, Message, read_message, read_messages
+from .messages import History, Message, read_message
 from .origin import Origin
 
 _REMOVED = "This thread was deleted, or its user was erased. Begin a new thread."
@@ -61,7 +58,7 @@ class MemoryTurn:
         self._worker, self._backend, self._searcher = worker, backend, worker.writer.searcher
         self._log, self._record, self._store = turn_log, turn_log.record, turn_log.store
         self._private, self._checkpointed_ids = private, checkpointed_ids
-        self._channel, self._messages = channel, _with_ids(messages)
+        self._channel, self._said = channel, Conversation(messages, self._record)
         self._recalled: list[Json] | None = None
         self._proposed = False
         self.thread = turn_log.thread
@@ -89,7 +86,7 @@ class MemoryTurn:
     @property
     def private(self) -> bool:
         """Whether the turn changes no memory. It stays private when it is resumed or replayed."""
-        latest = self._record.input_ids[-1:] or [message.id for message in self._input()]
+        latest = self._record.input_ids[-1:] or [message.id for message in self._said.input]
         return self._private or any(id_ in self._record.private_ids for id_ in latest)
 
     async def channel(self) -> str:
@@ -132,19 +129,9 @@ class MemoryTurn:
         Raises Erased if the thread that the record belongs to has been deleted.
         """
         if messages is not None:
-            self._messages = _with_ids(messages)
-        record, ids = self._record, [message.id for message in self._messages]
-        given = self._new_input() or self._input()
-        if not given:
-            raise BadInput("There is no message from the user.")
-        for message in given:
-            if message.text.strip():
-                checked(message.text, "message", MAX_MESSAGE)
-        private = set(record.private_ids)
-        if self._private:
-            private |= {given[-1].id, *_after(ids, {record.last_logged, *record.input_ids})}
-        record.private_ids = [id_ for id_ in ids if id_ in private]
-        record.input_ids = [message.id for message in given]
+            self._said = Conversation(messages, self._record)
+        self._said.begin_turn(private=self._private)
+        record = self._record
         record.channel, record.resumed = self._channel, False
         try:
             record.forgets = await self._write_messages()
@@ -163,19 +150,16 @@ class MemoryTurn:
         By default they are all of the turn's messages.
         """
         try:
-            await self._load_messages()
+            await self._said.load(self._store, self.thread)
             if self._record.resumed:
                 await self._is_logged()  # which retracts the memories of any later turns
             if self._record.status == "failed":
                 await self._observe()
-            given = self._input()
-            earlier = takewhile(lambda message: message not in given, self._messages)
-            previous = [message.text for message in earlier if message.role == "user"]
-            seen = (message.id for message in self._messages) if window is None else window
+            seen = (message.id for message in self._said.messages) if window is None else window
             recall = await self._searcher.recall(
                 self._store,
-                "\n".join(message.text for message in given),
-                previous=previous[-1] if previous else "",
+                "\n".join(message.text for message in self._said.input),
+                previous=self._said.previous,
                 timezone=self._log.timezone,
                 with_ids=with_ids,
                 seen=[passage_id(self.thread, id_) for id_ in seen],
@@ -195,7 +179,7 @@ class MemoryTurn:
 
         If the block fails, the messages are marked as waiting, and the worker takes them over.
         """
-        ids = [passage_id(self.thread, message.id) for message in self._input()]
+        ids = [passage_id(self.thread, message.id) for message in self._said.input]
         async with AsyncExitStack() as stack:
             for id_ in ids:
                 await stack.enter_async_context(Lease(self._store, id_).keep())
@@ -208,7 +192,7 @@ class MemoryTurn:
 
     def origin(self, source: str = "manual") -> Origin:
         """Describe a write that `source`, such as a tool, makes during this turn."""
-        message = self._message() if self._input() else None
+        message = self._message() if self._said.input else None
         return Origin(self._record.epoch, message, source, remember=not self.private)
 
     async def log_reply(
@@ -229,10 +213,10 @@ class MemoryTurn:
         if not await self._is_logged():
             if self._record.status != "removed":
                 self.warnings.append("The reply is not in the transcript yet.")
-            self._messages.append(message)
+            self._said.messages.append(message)
             return
         try:
-            await self._load_messages()
+            await self._said.load(self._store, self.thread)
             await self._log.add_reply(
                 message, self._message(), recalled, private=self.private, searchable=searchable
             )
@@ -268,7 +252,7 @@ class MemoryTurn:
         if self._record.status in {"failed", "removed"}:
             return None  # it joins the queue when it is logged, and is read then
         try:
-            await self._load_messages()
+            await self._said.load(self._store, self.thread)
         except Exception as error:
             self._warn("The message could not be read.", error)
             return None
@@ -326,44 +310,14 @@ class MemoryTurn:
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    # The turn's messages
-
-    def _new_input(self) -> list[Message]:
-        """List the user's messages that end the history, and that no earlier turn has had."""
-        had = {self._record.last_logged, *self._record.input_ids}
-        newest_first = reversed(self._messages)
-        return list(takewhile(lambda m: m.role == "user" and m.id not in had, newest_first))[::-1]
-
-    def _input(self) -> list[Message]:
-        """List the user's messages that this turn answers."""
-        said = [message for message in self._messages if message.role == "user"]
-        ids = self._record.input_ids
-        return [m for m in said if m.id in ids] if said and said[-1].id in ids else said[-1:]
-
     def _message(self) -> PendingMessage:
-        """Return the latest of the user's messages. The queue's copy has its text, if we do not."""
-        logged = [Message("user", "", id_) for id_ in self._record.input_ids]
-        if not (given := self._input() or logged):
-            raise BadInput("This turn has no message from the user. Call `log` first.")
-        now = in_zone(self._searcher.clock(), self._record.timezone)
-        last = given[-1]
+        last, now = self._said.latest, in_zone(self._searcher.clock(), self._record.timezone)
         return PendingMessage.of(
             last.text, thread=self.thread, id_=last.id, at=now, asked=last.asked
         )
 
-    async def _load_messages(self) -> None:
-        """Read the turn's messages from the transcript, if it was made from its record alone."""
-        if ids := not self._messages and self._record.input_ids:
-            transcript = await Transcript.open(self._store, self.thread, ids[:1])
-            if first := transcript.number(ids[0]):
-                after = max(first - 3, 0)  # with the exchange before them
-                entries = await transcript.entries(after=after, limit=first - after + len(ids) - 1)
-                self._messages = read_messages([{**e, "content": e["text"]} for e in entries])
-
-    # Logging, and noticing a deletion
-
     async def _write_messages(self) -> int:
-        spoken = [message for message in self._messages if not message.calls_tools]
+        spoken = [message for message in self._said.messages if not message.calls_tools]
         if self._checkpointed_ids:
             await self._log.leave_other_branches(spoken, self._checkpointed_ids)
         forgets = await self._log.add_messages(spoken)
@@ -373,7 +327,7 @@ class MemoryTurn:
     async def _is_logged(self) -> bool:
         """Return whether the turn is in the transcript. If that is in doubt, log it again first."""
         status, resumed = self._record.status, self._record.resumed
-        if self._messages and (status == "failed" or (status == "logged" and resumed)):
+        if self._said.messages and (status == "failed" or (status == "logged" and resumed)):
             try:
                 await self._write_messages()
             except Erased as error:
@@ -396,8 +350,6 @@ class MemoryTurn:
                 await self._backend.saver.adelete_thread(self._log.checkpoint_id)
                 await self._backend.scrub()
 
-    # Faults
-
     @property
     def _queue(self) -> WriteQueue:
         epoch = self._record.epoch if self._record.status == "logged" else None
@@ -416,12 +368,3 @@ class MemoryTurn:
         self.warnings.append(await self._queue.note_failure(message, error))
         self._worker.watch(self._store.base)
         return self.warnings[-1]
-
-
-def _with_ids(history: History) -> list[Message]:
-    """Read messages, and identify any that has no id by its text."""
-    return [m if m.id else replace(m, id=key_of(m.text)) for m in read_messages(history)]
-
-
-def _after(ids: list[str], marks: set[str]) -> Iterable[str]:
-    return takewhile(lambda id_: id_ not in marks, reversed(ids))

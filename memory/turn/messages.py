@@ -1,7 +1,7 @@
 """Reading a caller's messages, which may be LangChain's, OpenAI-style dicts or plain text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
@@ -70,7 +70,7 @@ def read_messages(history: History) -> list[Message]:
 def read_message(item: Any, number: int = 1, asked: str = "") -> Message:
     """Read one message. Its role is empty if neither the user nor the assistant said it."""
     if isinstance(item, Message):
-        return item
+        return replace(item, asked=item.asked or asked) if item.role == "user" else item
     if isinstance(item, str):
         item = ("user", item)
     if isinstance(item, tuple) and len(item) == 2:
