@@ -71,7 +71,45 @@ SECRETS = [
     "My password is «Mildred».",
     "My password is «my.dog.rex»",
 ]
+IN_CODE = [
+    'const client = new Client({ authToken: "«9f8e7d6c5b4a3f2e»" });',
+    "authToken: «9f8e7d6c5b4a3f2e»",
+    '{"client_id": "shop", "client_secret": "«plum-tiger-lamp»"}',
+    "DB_HOST=db\nDB_PASS=«sunshine»\nDB_PORT=5432",
+    "export PGPASSWORD=«sunshine»",
+    "dbPassword := `«plumtiger»`",
+    "'smtp_pass' => '«plumtiger»',",
+    'app.config["JWT_SECRET"] = "«plumtiger»"',
+    'refresh_token: str = "«1//0gab3cd4ef5gh»"',
+    "aws_secret_access_key = «wjalr/k7mdeng/bpxrf3cy»",
+    "STRIPE_KEY=«a1b2c3d4e5f6a7b8c9d0e1»",
+    "AccountName=shop;AccountKey=«ab3de6gh9jk2mn==»;",
+    "<apiToken>«9f8e7d6c5b4a»</apiToken>",
+    "//registry.example/:_authToken=«npm_" + "ab" * 18 + "»",
+    "Use «npm_" + "ab" * 18 + "» to publish",
+    "«LTAI" + "5tabcdefghijklmnopqr»",
+    "«SG." + "abcdefghij12.klmnopqrstuv»",
+    "Authorization: Basic «YW5hOnBsdW10aWdlcg==»",
+    'headers = {"Authorization": "Basic «YW5hOnBsdW0=»"}',
+    "curl -s -u ana:«plumtiger» https://example.com",
+    "https://hooks.slack.com/services/«t000000/b000000/abcdefghijklmnopqrstuvwx»",
+]
 HARMLESS = [
+    "authToken: response.data.token2fa",
+    "const authToken = getToken2fa(user);",
+    'client_secret = os.environ["CLIENT_SECRET"]',
+    '"client_secret": "your-client-secret"',
+    '"client_secret": "clientSecret"',
+    "DB_PASS=${DB_PASS}",
+    "db_pass = other_name",
+    "MAX_TOKEN=4096 SKIP_PASS=true",
+    'cache_key = "user1profile"',
+    'compass = "north-east"',
+    'eos_token = "endoftext"',
+    "Boarding pass: printed",
+    "npm_config_registry and npm_package_version_2",
+    "Authorization: Basic authentication is simple",
+    "curl -u ana:$PASS https://example.com",
     "My password is under the keyboard",
     "My passcode is six digits",
     "我的密码是自动生成的",
@@ -121,7 +159,7 @@ HARMLESS = [
 ]
 
 
-@pytest.mark.parametrize("marked", SECRETS)
+@pytest.mark.parametrize("marked", SECRETS + IN_CODE)
 def test_a_secret_is_found_whole_and_only_once(marked):
     text = marked.replace("«", "").replace("»", "")
     assert find_secrets(text) == [part.partition("»")[0] for part in marked.split("«")[1:]]
