@@ -9,7 +9,7 @@ from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
 
 from memory import HOW_TO_USE, Recall, as_data, system_message, with_memories
-from nodes.window import window
+from nodes.window import has_room, window
 from settings import Limits
 from state.agent_state import AgentState
 
@@ -29,14 +29,19 @@ def prompt_for(
     background = state.get("recall_background", {})
     recall = Recall(state.get("recalled", []), with_ids=needs_ids(tools), **background)
     known: dict[str, Any] = {name: value for name, value in state.items() if name in fields}
-    stable = [persona, f"{HOW_TO_USE} {_RULES}", f"Today is {now:%A %Y-%m-%d}.", recall.steady]
+    stable = f"{persona}\n\n{HOW_TO_USE} {_RULES}".lstrip()
     changing = [
+        f"Today is {now:%A %Y-%m-%d}.",
+        recall.steady,
         as_data("summary", filter(None, [state.get("summary")])),
         as_data("thread_state", filter(None, [known])),
         recall.playbooks,
     ]
-    system = system_message("\n\n".join(filter(None, stable)), "\n\n".join(filter(None, changing)))
-    return [system, *with_memories(window(state["messages"], limits), recall.for_this_turn)]
+    system = system_message(stable, "\n\n".join(filter(None, changing)))
+    recent = window(state["messages"], limits)
+    # Writing to a cache costs extra, and is wasted if the next prompt starts at a later turn.
+    system.response_metadata["cache_history"] = has_room(recent, limits)
+    return [system, *with_memories(recent, recall.for_this_turn)]
 
 
 def needs_ids(tools: Sequence[BaseTool]) -> bool:

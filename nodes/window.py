@@ -58,6 +58,12 @@ def window(messages: Sequence[AnyMessage], limits: Limits) -> list[AnyMessage]:
     return cast(list[AnyMessage], merge_message_runs(sent, chunk_separator="\n\n"))
 
 
+def has_room(recent: Sequence[AnyMessage], limits: Limits) -> bool:
+    """Whether a window is likely to keep its first turn once the current turn has its reply."""
+    sizes = [sum(map(tokens, turn)) for turn in turns(recent)]
+    return sum(sizes) + max(sizes, default=0) <= limits.window_tokens
+
+
 def as_history(turn: Turn) -> Turn:
     """Return an earlier turn as the model should see it.
 

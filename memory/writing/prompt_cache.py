@@ -25,19 +25,21 @@ def system_message(stable: str, changing: str = "") -> SystemMessage:
 def with_cache_marks(model: object, prompt: Sequence[M]) -> list[M]:
     """Mark the stable part of the system message, and the history before the user's last message.
 
-    That last message is not marked, because later prompts repeat it without its memories.
+    That last message is not marked, because later prompts repeat it without its memories. The
+    history is marked only if the system message has `cache_history` in its metadata.
     """
     marked = list(prompt)
     mark = _mark_for(model)
-    if mark is None:
+    if mark is None or prompt[0].type != "system":
+        return marked
+    marked[0] = with_cache_mark(model, prompt[0])
+    if not prompt[0].response_metadata.get("cache_history"):
         return marked
     users = [index for index, message in enumerate(prompt) if message.type == "human"]
     # OpenAI allows no mark on a reply, and needs the previous turn's mark again to find its cache.
     history = users[-3:-1] if mark is _OPENAI_MARK else [index - 1 for index in users[1:][-1:]]
     for index in history:
         marked[index] = _marked(prompt[index], mark)
-    if prompt and prompt[0].type == "system":
-        marked[0] = with_cache_mark(model, prompt[0])
     return marked
 
 
