@@ -144,15 +144,24 @@ _KEYS = [
 _ASSIGNMENT = _Rule(
     r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z]))|(?=password|secret|token))"
     r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|key)"
-    r"(?:[\"']?\]?(?:: str(?:ing)?)? {0,20}(?::=|=>|[:=]) {0,3}|>(?=[^<\s]{1,200}</))"
-    r"[\"'`]?([\w+/@#$%^&*!~.=-]{4,2000}+)(?![(\[])",
+    r"(?:\\?[\"']?\]?(?:: str(?:ing)?)? {0,20}(?::=|=>|[:=]) {0,3}|>(?=[^<\s]{1,200}</))"
+    r"(?:\\?[\"'`])?((?-i:(?<=[A-Z]=[\"']))[^\n\"']{4,200}(?=[\"'])"  # DB_PASS="two words"
+    r"|(?<=[\"'`])[^\s\"'`\\]{4,2000}+(?=\\?[\"'`])"  # in quotes
+    r"|(?-i:(?<=[A-Z]=))[!#-&(-_a-~]{4,2000}+(?<![(\[,])"  # in an environment file
+    r"|[\w+/@#$%^&*!~.=-]{4,2000}+(?![(\[]))",
     "pass|pwd|secret|token|credential|auth|key",
 )
-_NAME_START = re.compile(r"[\w-]*$", re.ASCII)
-_SECRET_KEY_NAME = _pattern(r"(?:api|app|access|account|secret|private|sign|crypt|master|auth)\w*")
-_PLACEHOLDER = _pattern(
-    r"^[$%=/~.]|your|example|placeholder|x{4}|\*{3}|\.{3}|^(?:true|false|none|null)$"
+_NAME_PREFIX = re.compile(r"[\w-]*$", re.ASCII)
+# Other names are less certain: most keys index a dictionary, and a token may be a piece of text.
+_SECRET_NAME = _pattern(
+    r".(?:pass|pwd|secret)|(?:api|app|access|account|auth|bearer|bot|refresh|session|secret|private"
+    r"|signing|encryption|master)[_-]?(?:key|token)"
 )
+_PLACEHOLDER = _pattern(
+    r"^(?:[$%={<\[/~.]|https?:)|your|example|placeholder|x{4}|\*{3}|\.{3}"
+    r"|^(?:true|false|none|null|string|[a-z_-]*(?:key|token|password|secret))$"
+)
+_ATTRIBUTE = re.compile(r"[A-Za-z_]\w*(?:\.[a-zA-Z_]+\d?[a-zA-Z_]*)+")  # response.data.token
 _NAMED_NUMBERS = [
     _Rule(
         rf"{_ID}(?:{_IS}| ?#?)(?!\d{{4}}-\d\d-)([a-z]{{0,5}}\d(?:[ -]?\d){{5,24}}[a-z]*)",
@@ -268,29 +277,18 @@ def _codes_after_password(text: str, lower: str) -> Iterator[_Span]:
 def _assigns_a_secret(match: re.Match[str]) -> bool:
     """Whether an assignment's value is a literal secret, not a variable or a placeholder."""
     text, value = match.string, match[1]
-    before = _NAME_START.search(text, max(0, match.start() - 60), match.start())
-    prefix, rest = before[0] if before else "", text[match.start() : match.start(1)]
-    quoted = rest.endswith(("'", '"', "`"))
-    if _PLACEHOLDER.search(value) or (
-        not quoted and re.search(r"^[A-Za-z_]{2,}\.[A-Za-z_]", value)
-    ):
+    before = _NAME_PREFIX.search(text, max(0, match.start() - 60), match.start())
+    left = (before[0] if before else "") + text[match.start() : match.start(1)]
+    quoted = left.endswith(("'", '"', "`"))
+    if _PLACEHOLDER.search(value) or (not quoted and _ATTRIBUTE.fullmatch(value)):
         return False
-    if _letters(value) == _letters(prefix + rest):  # "client_secret": "clientSecret"
+    if _SECRET_NAME.search(left):
+        # DB_PASS=sunshine gives a value, but db_pass = other_name refers to a variable.
+        in_env_file = left.isupper() and left.endswith("=")
+        return quoted or in_env_file or bool(re.search(r"\d", value) and "_" not in value)
+    if match[0].lower().startswith("key") and not (left.isupper() and len(value) >= 20):
         return False
-    looks_random = bool(re.search(r"\d[A-Za-z]|[A-Za-z]\d{3}", value)) and len(value) >= 8
-    if rest.lower().startswith("key"):  # most keys index a dictionary or a cache
-        named = _SECRET_KEY_NAME.search(prefix) or (prefix.isupper() and len(value) >= 20)
-        return bool(named) and looks_random
-    if rest.lower().startswith(("auth", "token", "credential")) or not prefix:
-        return looks_random
-    # DB_PASS=sunshine and clientSecret: "sunshine" give a value, but db_pass = other is code.
-    in_env_file = prefix.isupper() and rest.endswith("=") and " " not in rest
-    ends_string = text[match.end() : match.end() + 1] == rest[-1]
-    return looks_random or in_env_file or (quoted and ends_string and len(value) >= 6)
-
-
-def _letters(name: str) -> str:
-    return re.sub("[^a-z0-9]", "", name.lower())
+    return len(value) >= 8 and bool(re.search(r"\d[A-Za-z]|[A-Za-z]\d{3}", value))
 
 
 def _looks_like_a_password(token: str) -> bool:

@@ -24,8 +24,9 @@ providers = pytest.mark.parametrize(
 @providers
 async def test_each_turn_reads_what_the_last_one_cached_though_its_memories_differ(cache, at):
     server = cache(lambda *_: "Noted. " * 50)
-    async with chatting(server, streamed=False, at=at, profile=Profile(PERSONA)) as chat:
-        for n in range(80):
+    options = {"profile": Profile(PERSONA), "memory_tokens": 100}
+    async with chatting(server, streamed=False, at=at, **options) as chat:
+        for n in range(30):
             await chat.agent.memory("ana").add(f"Hive {n} stands in field {n}", kind="episode")
         for n in range(5):
             await chat.say(f"Tell me about hive {n}")
