@@ -80,7 +80,7 @@ IN_CODE = [
     "db_pass: «hunter2»",
     'DB_PASS="«plum tiger»"',
     "DB_PASS=«pl(um;t1ger»",
-    r'{\"client_secret\": \"«9f8e7d6c5b»\"}',
+    r"{\"client_secret\": \"«9f8e7d6c5b»\"}",
     "export PGPASSWORD=«sunshine»",
     "dbPassword := `«plumtiger»`",
     "'smtp_pass' => '«plumtiger»',",
