@@ -3,6 +3,7 @@ from ast import PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 import pytest
 
+from memory import MemoryEngine
 from settings import Settings
 from tests.scripts import ROOT
 
@@ -15,11 +16,16 @@ def test_every_setting_is_documented():
 async def test_the_api_example_runs(monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "memory://")
     monkeypatch.setenv("EMBEDDINGS", "none")
-    [block] = re.findall(
+    turn, block = re.findall(
         r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text("utf-8")
     )
     await eval(compile(block, "example", "exec", flags=PyCF_ALLOW_TOP_LEVEL_AWAIT), names := {})
     assert [hit.text for hit in names["hits"]] == ["I keep bees"]
+
+    engine = MemoryEngine()
+    await eval(compile(turn, "turn", "exec", flags=PyCF_ALLOW_TOP_LEVEL_AWAIT), {"engine": engine})
+    await engine.flush()
+    assert [memory.text for memory in await engine.user("ana").list()] == ["I keep bees"]
 
 
 @pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
