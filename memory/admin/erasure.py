@@ -33,7 +33,9 @@ async def erase(searcher: Searcher, backend: Backend, stores: list[UserStore]) -
 
 async def erase_tenant(searcher: Searcher, backend: Backend, tenant: str) -> None:
     damage: list[str] = []
-    await erase(searcher, backend, await every_store(backend.store, tenant, damage.append))
+    # Every tenant's heads are read, because a damaged one may no longer name its tenant.
+    stores = await every_store(backend.store, on_damage=damage.append)
+    await erase(searcher, backend, [store for store in stores if store.scope.tenant == tenant])
     if damage:
         raise Unavailable(f"One user may be left: mend their row, and erase again. {damage[0]}")
 

@@ -10,6 +10,10 @@ from langgraph.store.base import BaseStore
 
 from ..errors import Unavailable, describe
 
+HEADS_PREFIX = "recollect.heads"
+HEAD_FILTERS = ("tenant", "queue", "reflection")
+"""The fields by which users' heads are searched. SQLite and Postgres have an index for each."""
+
 
 async def _nothing() -> None:
     pass

@@ -18,13 +18,16 @@ from psycopg.rows import DictRow
 
 from ..errors import Unavailable, describe
 from ..options import MemorySettings
-from .backend import Backend
+from .backend import HEAD_FILTERS, HEADS_PREFIX, Backend
 from .postgres_pool import OPTIONS, Pool, conninfo_of, retrying
 from .postgres_store import Store
 
 _MIGRATED = """
 SELECT 1 WHERE (SELECT max(v) + 1 FROM checkpoint_migrations) >= %s
 AND (SELECT max(v) + 1 FROM store_migrations) >= %s
+"""
+_INDEXED = """
+SELECT 1 FROM pg_index WHERE indexrelid = to_regclass('heads_by_' || %s) AND indisvalid
 """
 # Supabase's Data API gives these two roles to anyone who has the project's public key.
 _EXPOSED = """
@@ -100,7 +103,8 @@ async def _set_up(conninfo: str) -> None:
     """
     key = zlib.crc32(b"recollect set-up")
     async with await AsyncConnection[DictRow].connect(conninfo, **OPTIONS) as connection:
-        if await _migrated(connection):  # even IF NOT EXISTS needs the right to create tables
+        migrated = await _migrated(connection)  # even IF NOT EXISTS needs the right to create
+        if migrated and not await _unindexed(connection):
             return
         async with await AsyncConnection.connect(conninfo, **OPTIONS) as guard:
             await guard.set_isolation_level(psycopg.IsolationLevel.READ_COMMITTED)
@@ -108,10 +112,35 @@ async def _set_up(conninfo: str) -> None:
                 async with guard.transaction():
                     cursor = await guard.execute(f"SELECT 1 WHERE pg_try_advisory_xact_lock({key})")
                     if await cursor.fetchone():
-                        await AsyncPostgresSaver(connection).setup()
-                        await AsyncPostgresStore(connection).setup()
+                        if not migrated:
+                            await AsyncPostgresSaver(connection).setup()
+                            await AsyncPostgresStore(connection).setup()
+                        await _index_heads(connection)
                         return
                 await asyncio.sleep(0.05)
+
+
+async def _unindexed(connection: AsyncConnection[DictRow]) -> list[str]:
+    return [
+        field
+        for field in HEAD_FILTERS
+        if not await (await connection.execute(_INDEXED, [field])).fetchone()
+    ]
+
+
+async def _index_heads(connection: AsyncConnection[DictRow]) -> None:
+    """The expression must be the one in the library's filter. Other replicas can go on writing."""
+    try:
+        for field in await _unindexed(connection):
+            name = f"heads_by_{field}"
+            # An interrupted build leaves an invalid index.
+            await connection.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+            await connection.execute(
+                f"CREATE INDEX CONCURRENTLY {name} ON store ((value->'{field}'))"
+                f" WHERE prefix = '{HEADS_PREFIX}'"
+            )
+    except psycopg.errors.InsufficientPrivilege:
+        log.warning("Start once as the owner of the table `store`, so that it can be indexed.")
 
 
 async def _migrated(connection: AsyncConnection[DictRow]) -> bool:

@@ -155,8 +155,11 @@ class _Store(AsyncBatchedBaseStore):
     async def _search(self, op: SearchOp) -> list[SearchItem]:
         found: list[SearchItem] = []
         wanted = (op.filter or {}).items()
+        texts = [msgspec.json.encode(value) for _, value in wanted if isinstance(value, str)]
         for namespace in await self._namespaces(op.namespace_prefix):
-            for key, row in sorted((await self.client.hgetall(_hash(namespace))).items()):
+            rows = (await self.client.hgetall(_hash(namespace))).items()
+            # Decoding is the slow part, so skip the rows that cannot match.
+            for key, row in sorted(r for r in rows if all(text in r[1] for text in texts)):
                 item = SearchItem(**_fields(namespace, key.decode(), row))
                 if all(_compare_values(item.value.get(name), value) for name, value in wanted):
                     found.append(item)

@@ -15,7 +15,7 @@ from langgraph.store.sqlite.aio import AsyncSqliteStore
 
 from ..errors import BadInput, Unavailable
 from ..options import MemorySettings
-from .backend import Backend, reporting_outages
+from .backend import HEAD_FILTERS, HEADS_PREFIX, Backend, reporting_outages
 from .locks import LOCK_SECONDS
 from .sqlite_scrub import scrub
 
@@ -108,6 +108,7 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
                 store.locks = locks
                 await saver.setup()
                 await store.setup()
+                await _index_heads(store.conn)
                 saver.lock, store.lock = _ConnectionLock(), _ConnectionLock()
         except (OSError, sqlite3.Error) as error:
             raise Unavailable(
@@ -120,6 +121,17 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
                 await scrub(path, locks / "scrub.lock")
 
         yield Backend(saver, store, f"SQLite at {path}", scrub_file)
+
+
+async def _index_heads(connection: aiosqlite.Connection) -> None:
+    """The expression must be the one in the library's filter. A scrub adds "_" to the names."""
+    rows = await connection.execute_fetchall("SELECT rtrim(name, '_') FROM sqlite_master")
+    for field in HEAD_FILTERS:
+        if (f"heads_by_{field}",) not in rows:
+            await connection.execute_fetchall(
+                f"CREATE INDEX heads_by_{field} ON store (prefix, json_extract(value, '$.{field}'))"
+                f" WHERE prefix = '{HEADS_PREFIX}'"
+            )
 
 
 def _make_folders(name: str) -> tuple[Path, Path]:

@@ -80,7 +80,8 @@ async def every_store(
     base: BaseStore, tenant: str | None = None, on_damage: OnDamage = log.warning
 ) -> list[UserStore]:
     """List the stores of one tenant, or of all, each in its present epoch. Playbooks come first."""
-    heads = _readable_heads(await search_all(base, HEADS), on_damage)
+    where = {"tenant": tenant} if tenant else None  # a head of format 1 has no such field
+    heads = _readable_heads(await search_all(base, HEADS, where), on_damage)
     heads.sort(key=lambda head: (head.tenant, head.user or "", head.space))
     return [UserStore.of(base, head) for head in heads if tenant in {None, head.tenant}]
 

@@ -173,15 +173,17 @@ async def test_a_locked_read_and_write_takes_four_round_trips(backend, monkeypat
 
 
 @pytest.mark.parametrize("kind", ["postgres"])
-async def test_a_role_that_cannot_create_tables_runs_once_they_exist(backend, env):
+async def test_a_role_that_cannot_create_tables_runs_once_they_exist(backend, env, caplog):
     admin, role = env["DATABASE_URL"], f"recollect_{uuid.uuid4().hex[:8]}"
     parts = urlsplit(admin)
     url = parts._replace(netloc=f"{role}:pw@{parts.netloc.rpartition('@')[2]}").geturl()
     sql(admin, f"CREATE ROLE {role} LOGIN PASSWORD 'pw'")
     try:
         sql(admin, f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}")
+        sql(admin, "DROP INDEX heads_by_queue")  # an earlier release did not make it
         async with open_agent(settings_for({"DATABASE_URL": url})) as agent:
             assert (await agent.chat("I keep bees.", user_id="ana")).remembered
+        assert "Start once as the owner" in caplog.text
     finally:
         sql(admin, f"DROP OWNED BY {role}; DROP ROLE {role}")
 
