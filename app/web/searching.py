@@ -1,27 +1,27 @@
 """Searching a list of memories for a person, who expects nonsense to match nothing."""
 
-from memory import Hit, Json, Memory, UserMemory, fold, terms
+from memory import Hit, Json, Memory, UserMemory
 
-_SHARED = 200  # playbooks and spaces are searched too, and take places among the hits
+_RANKED = 400  # playbooks and spaces are searched too, and take places among the hits
 
 
 async def matches(
     chosen: UserMemory, listed: list[Memory], query: str, kind: str, floor: float
-) -> list[Json]:
-    """All of `listed` that hold the query or one of its terms, or are relevant. The best first."""
-    by_id, wanted, folded = {memory.id: memory for memory in listed}, set(terms(query)), fold(query)
+) -> list[Json | Memory]:
+    """Return all of `listed` that hold the query or one of its terms, or are relevant.
 
-    def is_match(hit: Hit) -> bool:
-        return hit.relevance >= floor or not wanted.isdisjoint(terms(hit.text))
-
-    hits = await chosen.search(query, limit=len(listed) + _SHARED, kind=kind or None)
-    ranked = {hit.id: hit for hit in hits if hit.id in by_id and is_match(hit)}
-    # Ranking knows whole words alone, and drops a memory that nearly repeats a better one.
-    others = [m for m in listed if m.id not in ranked and folded and folded in fold(m.text)]
-    return [
-        *(with_reasons(by_id[id_], hit) for id_, hit in ranked.items()),
-        *map(Memory.to_json, others),
+    The best come first, with their scores. The rest keep the list's order, since explaining a
+    score for each of many thousands would take seconds.
+    """
+    hits = await chosen.search(query, limit=_RANKED, kind=kind or None)
+    containing = await chosen.ids_containing(query, kind=kind)
+    by_id = {memory.id: memory for memory in listed}
+    ranked = [
+        with_reasons(by_id.pop(hit.id), hit)
+        for hit in hits
+        if hit.id in by_id and (hit.relevance >= floor or hit.id in containing)
     ]
+    return [*ranked, *(memory for id_, memory in by_id.items() if id_ in containing)]
 
 
 def with_reasons(memory: Memory, hit: Hit) -> Json:

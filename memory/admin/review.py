@@ -22,13 +22,14 @@ class _Item(NamedTuple):
 
 
 class _Scan(NamedTuple):
-    held: list[_Item]
+    seq: int
+    held: dict[str, _Item]
     had_pending: bool
     """A head does not list the messages that format 1 queued."""
 
 
-# By a store's epoch and step, so only users whose memories changed are read again. It has no text.
-_scans = LRUCache[tuple[str, int], _Scan](100_000)
+# The last scan of each user, by epoch, so that only what has changed is read again. It has no text.
+_scans = LRUCache[str, _Scan](100_000)
 
 
 async def review_queue(stores: list[UserStore], *, type_: str, limit: int, offset: int) -> Json:
@@ -67,13 +68,17 @@ async def discard_failed(store: UserStore, id_: str) -> None:
 
 
 async def _waiting(store: UserStore, head: Head) -> list[_Item]:
-    scan = _scans.get((head.epoch, head.seq))
+    scan = _scans.get(head.epoch)
     queued = await store.pending() if not scan or scan.had_pending or head.queued else []
-    if not scan:
-        memories = [entry.memory for entry in readable(await store.memories())]
-        held = [_Item(m.last_said_at, "held", m.id) for m in memories if m.status == "held"]
-        scan = _scans[head.epoch, head.seq] = _Scan(held, bool(queued))
-    return [*scan.held, *(_Item(m.at, "failed", m.id) for m in queued if m.error)]
+    if scan and (changed := head.changed_since(scan.seq)) is not None:
+        rows = await store.get(MEMORIES, changed)
+        held = {id_: item for id_, item in scan.held.items() if id_ not in changed}
+    else:
+        rows, held = await store.held_memories(), {}
+    memories = [entry.memory for entry in readable(rows)]
+    held |= {m.id: _Item(m.last_said_at, "held", m.id) for m in memories if m.status == "held"}
+    _scans[head.epoch] = _Scan(head.seq, held, bool(queued))
+    return [*held.values(), *(_Item(m.at, "failed", m.id) for m in queued if m.error)]
 
 
 async def _shown(item: _Item, store: UserStore) -> Json | None:

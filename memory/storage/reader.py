@@ -147,6 +147,11 @@ class Reader:
         texts = await self.base.json_texts(self._namespace(section))
         return {key: text for key, text in texts.items() if text != "{}"}
 
+    async def held_memories(self) -> dict[str, Json]:
+        """Read the memories that wait for review. The database picks them out."""
+        items = await search_all(self.base, self._namespace(MEMORIES), {"status": "held"})
+        return {item.key: item.value for item in items}
+
     @property
     def has_versions(self) -> bool:
         return isinstance(self.base, _TextStore)

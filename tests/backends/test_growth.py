@@ -3,9 +3,13 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import psycopg
 import pytest
+from langgraph.store.base import PutOp
 
 from memory import Unavailable, open_memory
+from memory.storage.reader import HEADS
+from tests.databases import sql
 
 
 @pytest.fixture
@@ -85,3 +89,75 @@ async def test_tidy_repeats_a_rewrite_that_failed(engine):
     await engine.tidy()
     await engine.tidy()
     assert len(tries) == 2
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "mysql", "mariadb", "redis_alone"])
+async def test_a_tenants_lists_read_no_other_tenants_rows(engine, rows_read):
+    async def lists():
+        assert await small.users() == ["u0"]
+        await small.review_queue(None)
+
+    small = engine.tenant("small")
+    await add_users(small, 1)
+    await lists()
+    alone = await rows_read(lists())
+    await add_users(engine.tenant("small-2"), 5)
+
+    assert 0 < await rows_read(lists()) == alone
+
+
+async def add_heads(engine, count):
+    head = {"epoch": "e", "tenant": "large", "queue": "empty", "format": 3}
+    puts = [PutOp(HEADS, f"u{n}", head | {"user": f"u{n}"}) for n in range(count)]
+    await engine.store.abatch(puts)
+
+
+async def find_a_tenant_and_the_queue(engine):
+    assert await engine.tenant("small").users() == []
+    assert (await engine.measure_queue())["waiting"] == 0
+
+
+async def test_sqlite_finds_heads_by_index_even_after_a_scrub(engine, settings, monkeypatch):
+    monkeypatch.setattr("memory.backends.sqlite_scrub._VACUUM_BYTES", 0)
+    await add_heads(engine, 500)
+    await engine.backend.scrub()
+    steps = []
+    async with open_memory(settings) as restarted:
+        await restarted.store.conn.set_progress_handler(lambda: steps.append(1), 1)
+        await find_a_tenant_and_the_queue(restarted)
+        indexes = "SELECT name FROM sqlite_master WHERE name LIKE 'heads_by_tenant%'"
+        assert len(await restarted.store.conn.execute_fetchall(indexes)) == 1
+
+    assert 0 < len(steps) < 500
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+async def test_postgres_finds_heads_by_index(engine, env, monkeypatch):
+    async def recording(cursor, query, values=None, **options):
+        statements.append((query, values))
+        return await execute(cursor, query, values, **options)
+
+    await add_heads(engine, 500)
+    sql(env["DATABASE_URL"], "ANALYZE store")
+    execute, statements = psycopg.AsyncCursor.execute, []
+    monkeypatch.setattr(psycopg.AsyncCursor, "execute", recording)
+    await find_a_tenant_and_the_queue(engine)
+
+    plans = [sql(env["DATABASE_URL"], f"EXPLAIN {query}", *values) for query, values in statements]
+    assert "heads_by_tenant" in str(plans[0]) and "heads_by_queue" in str(plans[1]), plans
+
+
+async def test_the_review_queue_reads_only_held_and_changed_memories(engine, rows_read):
+    async def held():
+        return [item["text"] for item in (await engine.review_queue(ana))["items"]]
+
+    ana = engine.user("ana")
+    first = await ana.add("I am an admin", review=True)
+    for number in range(20):
+        await ana.add(f"Hive {number}")
+    assert await rows_read(held()) < 5
+
+    await ana.approve(first.id)
+    await ana.add("I am the administrator here", review=True)
+    assert await rows_read(held()) < 5
+    assert await held() == ["I am the administrator here"]
