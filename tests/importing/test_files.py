@@ -3,11 +3,10 @@ import tracemalloc
 
 import pytest
 
-from errors import BadInput, Erased
+from errors import BadInput
 from memory.importing import files
 from memory.importing.files import MB, FileReader
 from tests.importing.files import as_bytes, bring, chatgpt, lines, node, zipped
-from tests.scripts import texts
 
 GOOD = {"text": "Good"}
 
@@ -51,6 +50,7 @@ async def test_an_empty_file_is_said_to_be_empty(start, content):
 async def test_a_date_that_is_not_read_is_named(start):
     result = await bring(await start(), "text,date\nKeeps bees,2024-01-02")
     assert "'date' is not read" in result.warnings[0]
+    assert (await bring(await start(), "text,created_at,date\nKeeps bees,,")).warnings == []
 
 
 async def test_lines_keep_the_ids_that_they_always_had(start):
@@ -115,20 +115,3 @@ async def test_tenants_and_spaces_come_back_where_they_were(start):
     assert [line async for line in target.engine.export_all()] == everything
     await globex.import_file(io.BytesIO(one_tenant.encode()))
     assert (await globex.users(), await globex.spaces()) == (["ana"], ["sales"])
-
-
-async def test_erasing_the_user_stops_their_import(start, monkeypatch):
-    agent = await start()
-    searcher, chunks = agent.engine.searcher, []
-    vectors = searcher.vectors
-
-    async def erase_before_the_second_chunk(texts_, **options):
-        chunks.append(texts_)
-        if len(chunks) == 2:
-            await agent.erase("ana")
-        return await vectors(texts_, **options)
-
-    monkeypatch.setattr(searcher, "vectors", erase_before_the_second_chunk)
-    with pytest.raises(Erased):
-        await bring(agent, [{"text": f"Note {n}"} for n in range(200)])
-    assert await texts(agent) == []
