@@ -247,7 +247,7 @@ class MemoryEngine:
         with needs_importers():
             from .importing.uploads import import_upload
         return await import_upload(
-            self.writer, self.user(user_id), body, review=review, extract=extract, dry_run=dry_run
+            self.worker, self.user(user_id), body, review=review, extract=extract, dry_run=dry_run
         )
 
     async def ping(self) -> None:

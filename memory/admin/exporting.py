@@ -8,7 +8,7 @@ from ..backends.backend import Backend
 from ..language.text import terminal_safe
 from ..record import FORMAT
 from ..storage.head import Json
-from ..storage.threads import thread_rows, transcript_rows
+from ..storage.rows import to_json
 from ..storage.user_store import every_store
 from ..user import UserMemory
 from ..worker import Worker
@@ -16,7 +16,7 @@ from .passages import exported_passages
 
 
 async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIterator[str]:
-    """Memories of every status. With `threads`, transcripts, passages and pending writes too.
+    """Yield memories of every status. With `threads`, transcripts, passages and pending writes too.
 
     Vectors are left out: import makes them again, with whichever embedder is set there.
     """
@@ -26,7 +26,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
     if not threads:
         return
     queue = [message.to_json() for message in await memory.queue.pending()]
-    known = {thread["id"]: thread for thread in await thread_rows(memory.store)}
+    known = {thread.id: to_json(thread) for thread in await memory.store.threads()}
     passages = await exported_passages(memory.store)
     # A message from `import --extract` can be pending with no thread behind it.
     for name in sorted({*known, *(message["thread"] for message in queue)}):
@@ -34,7 +34,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
         whole = {
             **owner,
             "conversation": thread and {**thread, "checkpoints": []},  # checkpoints do not move
-            "transcript": await transcript_rows(memory.store, name) if thread else [],
+            "transcript": await memory.store.transcript(name) if thread else [],
             "passages": passages.get(name, []),
             "pending": [message for message in queue if message["thread"] == name],
         }
@@ -42,7 +42,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
 
 
 async def export_all(worker: Worker, backend: Backend, tenant: str | None) -> AsyncIterator[str]:
-    """Of one tenant, or of all."""
+    """Yield everything of one tenant, or of all."""
     for store in await every_store(backend.store, tenant):
         async for line in export_user(UserMemory(worker, backend, store), threads=True):
             yield line

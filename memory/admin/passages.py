@@ -10,32 +10,30 @@ from langgraph.store.base import BaseStore
 from ..recall.search import Searcher
 from ..record import Entry, Memory, encode, readable
 from ..storage.head import PASSAGES, Json
-from ..storage.passages import is_withheld
 from ..storage.pending import PendingMessage
-from ..storage.scope import key_of
-from ..storage.threads import thread_rows, transcript_rows
 from ..storage.user_store import UserStore, every_store
-from ..writing.passages import adding, make_passage
+from ..writing.passages import add_passages, make_passage
 
 _BATCH = 64
 _NO_MODEL = ("I recall:", "I recall nothing", "我记得：", "我没有想起")  # how format 1 began them
 
 
-async def store_passages(searcher: Searcher, store: UserStore, passages: list[Memory]) -> int:
-    """Embed and store them, unless their thread has gone or withholds their words."""
+async def _store_passages(
+    searcher: Searcher, store: UserStore, thread_id: str, passages: list[Memory]
+) -> int:
+    """Embed and store a thread's passages, unless it has gone or withholds their words."""
     done = 0
     for start in range(0, len(passages), _BATCH):
         batch = passages[start : start + _BATCH]
         vectors = await searcher.vectors([passage.text for passage in batch], wait=True)
-        async with store.locked() as held:
-            threads = await held.get("threads", (key_of(passage.thread) for passage in batch))
+        async with store.transaction() as tx:
+            thread = await tx.thread(thread_id)
             entries = [
                 Entry(passage, vectors.get(passage.text, b""), searcher.embedder_name)
                 for passage in batch
-                if (thread := threads.get(key_of(passage.thread)))
-                and not is_withheld(thread, passage.text)
+                if thread and not thread.withholds(passage.text)
             ]
-            await held.write(await adding(searcher, held, entries))
+            await add_passages(searcher, tx, entries)
         done += len(entries)
     return done
 
@@ -57,11 +55,11 @@ async def embed_passages(searcher: Searcher, store: UserStore) -> None:
     for start in range(0, len(lacking), _BATCH):
         batch = lacking[start : start + _BATCH]
         vectors = await searcher.embed(passage.text for passage in batch)
-        async with store.locked() as held:
-            present = (await searcher.cache.index(held, held.current, PASSAGES)).memories
+        async with store.transaction() as tx:
+            present = (await searcher.cache.index(tx, tx.current, PASSAGES)).memories
             unchanged = [passage for passage in batch if present.get(passage.id) == passage]
             entries = [Entry(p, vectors[p.text], searcher.embedder_name) for p in unchanged]
-            await held.write(await adding(searcher, held, entries))
+            await add_passages(searcher, tx, entries)
 
 
 async def index_old_transcripts(searcher: Searcher, base: BaseStore) -> int:
@@ -71,17 +69,19 @@ async def index_old_transcripts(searcher: Searcher, base: BaseStore) -> int:
 async def _index_old(searcher: Searcher, store: UserStore) -> int:
     """Make passages of format 1 exchanges. A thread is done once, so that no forget is undone."""
     done = 0
-    for thread in await thread_rows(store):
-        if thread.get("format") != 1 or thread.get("indexed") or thread.get("unverified"):
+    for thread in await store.threads():
+        if thread.format != 1 or thread.indexed or thread.unverified:
             continue
         known = {*(await searcher.index(store)).memories}
         known |= {*(await searcher.index(store.team)).memories}
-        entries = await transcript_rows(store, thread["id"])
+        entries = await store.transcript(thread.id)
         old = [entry for entry in entries if entry.get("format") == 1]
-        done += await store_passages(searcher, store, list(_exchanges(thread["id"], old, known)))
-        async with store.locked() as held:
-            if row := await held.one("threads", key := key_of(thread["id"])):
-                await held.write({("threads", key): {**row, "indexed": True}})
+        passages = list(_exchanges(thread.id, old, known))
+        done += await _store_passages(searcher, store, thread.id, passages)
+        async with store.transaction() as tx:
+            if row := await tx.thread(thread.id):
+                row.indexed = True
+                tx.put_thread(row)
     return done
 
 

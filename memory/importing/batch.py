@@ -1,14 +1,17 @@
 """What a file holds for one owner. It waits on disk, so that a large import needs little memory."""
 
-import pickle
 from dataclasses import dataclass, field
 from datetime import datetime
 from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
+
+import msgspec
 
 from ..record import Memory
 from ..storage.pending import PendingMessage
 from .threads import ImportedThread
+
+T = TypeVar("T")
 
 
 class Spool(SpooledTemporaryFile[bytes]):
@@ -19,12 +22,12 @@ class Spool(SpooledTemporaryFile[bytes]):
 
     def put(self, value: object) -> int:
         place = self.seek(0, 2)
-        pickle.dump(value, self)
+        self.write(msgspec.json.encode(value) + b"\n")
         return place
 
-    def get(self, place: int) -> Any:
+    def get(self, place: int, type_: type[T]) -> T:
         self.seek(place)
-        return pickle.load(self)
+        return msgspec.json.decode(self.readline(), type=type_)
 
 
 class SpooledMemory(NamedTuple):

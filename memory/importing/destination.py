@@ -4,18 +4,20 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Self
 
+import msgspec
 from langgraph.store.base import BaseStore
 
 from ..record import Entry, Memory
-from ..storage.head import Json, Writes
-from ..storage.passages import is_withheld
+from ..storage.head import Json
 from ..storage.pending import PendingMessage
+from ..storage.reader import Reader
+from ..storage.rows import IMPORT_MARKS, PASSAGES_DUE, PassagesDue, ThreadRow, entries_of, entry_key
 from ..storage.scope import Scope, key_of
-from ..storage.threads import place_of, thread_rows, transcript_rows
+from ..storage.tombstone import Tombstone
 from ..storage.user_store import UserStore
 from ..writing.commit import drafting
-from ..writing.forgetting import Tombstone, tombstones, unless_forgotten
-from ..writing.passages import adding
+from ..writing.forgetting import tombstones, unless_forgotten
+from ..writing.passages import add_passages
 from ..writing.queue import WriteQueue
 from ..writing.writer import Writer
 from .threads import ImportedThread
@@ -46,16 +48,16 @@ class Destination:
     async def create(self) -> None:
         """Store a new owner at once, so that erasing them stops the import at any point."""
         if not self._store.epoch:
-            async with self._store.locked() as held:
-                await held.write({("imported", "begun"): None})  # any write saves the head
-            self._store = self._store.during(held.current.epoch)
+            async with self._store.transaction() as tx:
+                tx.delete(IMPORT_MARKS, "begun")  # any write saves the head
+            self._store = self._store.during(tx.current.epoch)
 
     async def memories(self) -> dict[str, Memory]:
         return dict((await self._searcher.index(self._store)).memories)
 
     async def extracted_ids(self) -> set[str]:
         """Return the ids of the messages that earlier imports queued for extraction."""
-        return set(await self._store.all("imported"))
+        return set(await self._store.read_all(IMPORT_MARKS))
 
     async def add_memories(self, memories: list[Memory]) -> list[Memory]:
         """Store those that were not forgotten during the import, and return them."""
@@ -73,13 +75,13 @@ class Destination:
 
     async def enqueue(self, messages: dict[str, PendingMessage], limit: int | None = None) -> int:
         """Queue messages for extraction, while all imports together are within `limit`."""
-        async with self._store.locked() as held:
-            room = None if limit is None else max(0, limit - len(await held.all("imported")))
-            writes, chosen = Writes(), list(messages.items())[:room]
+        has_model = self._writer.extractor.model is not None
+        async with self._store.transaction() as tx:
+            room = None if limit is None else max(0, limit - len(await tx.read_all(IMPORT_MARKS)))
+            chosen = list(messages.items())[:room]
             for id_, message in chosen:
-                writes["pending", message.id] = message.to_json()
-                writes["imported", id_] = {"done": True}
-            await held.write(writes)
+                tx.put_pending(msgspec.structs.replace(message, needs_model=has_model))
+                tx.put(IMPORT_MARKS, id_, {"done": True})
         return len(chosen)
 
     async def without_live_exchanges(self, thread: ImportedThread) -> ImportedThread:
@@ -90,10 +92,10 @@ class Destination:
         if not thread.live_threads:
             return thread
         if self._thread_ids is None:
-            self._thread_ids = [row["id"] for row in await thread_rows(self._store)]
+            self._thread_ids = [row.id for row in await self._store.threads()]
         for id_ in self._thread_ids:
             if id_.startswith(thread.live_threads):
-                thread = thread.without(id_, await transcript_rows(self._store, id_))
+                thread = thread.without(id_, await self._store.transcript(id_))
         return thread
 
     async def missing_entries(self, thread: ImportedThread) -> list[Json]:
@@ -105,56 +107,52 @@ class Destination:
         A note of the passages that are due is part of the same write, so that an import that is
         killed before it stores them can be run again.
         """
-        key, writes = key_of(thread.id), Writes()
-        async with self._store.locked() as held:
-            entries = await _missing_entries(held, thread)
-            here = await held.one("threads", key) if thread.row else None
+        key = key_of(thread.id)
+        async with self._store.transaction() as tx:
+            entries = await _missing_entries(tx, thread)
+            here = await tx.thread(thread.id) if thread.row else None
             if here and not entries:
                 return []
+            before = here.messages if here else 0
+            for number, entry in enumerate(entries, before + 1):
+                tx.put(entries_of(thread.id), entry_key(number), entry)
             for message in [] if here else thread.pending:
-                writes["pending", message.id] = message.to_json()
-            if thread.row:
-                before = here["messages"] if here else 0
-                rows = [(place_of(thread.id, n), e) for n, e in enumerate(entries, before + 1)]
-                while not here and len(rows) > CHUNK:  # a new thread is unseen until its row is in
-                    await held.write(dict(rows[:CHUNK]))
-                    del rows[:CHUNK]
-                row = here or {**thread.row, "checkpoints": []}
-                changed = {
-                    "updated_at": thread.row["updated_at"],
-                    "messages": before + len(entries),
-                }
-                writes |= {**dict(rows), ("threads", key): {**row, **changed}}
-                if with_passages:
-                    due = await held.one("passages_due", key)
-                    writes["passages_due", key] = due or {"after": before}
-            await held.write(writes)
+                tx.put_pending(message)
+            if entries and with_passages and not await tx.read(PASSAGES_DUE, key):
+                tx.put(PASSAGES_DUE, key, PassagesDue(after=before))
+            if thread.row:  # last, since a long thread takes several writes
+                counts = {"messages": before + len(entries), "checkpoints": []}
+                given = msgspec.convert(thread.row | counts, ThreadRow)
+                row = here or given
+                row.messages, row.updated_at = given.messages, given.updated_at
+                tx.put_thread(row)
         return entries
 
     async def entries_due_passages(self, thread: ImportedThread) -> Collection[str] | None:
         """Return the ids of the entries that still lack their passages, or None if none is due."""
-        if not (due := await self._store.one("passages_due", key_of(thread.id))):
+        if not (due := await self._store.read(PASSAGES_DUE, key_of(thread.id))):
             return None
-        entries = await transcript_rows(self._store, thread.id)
-        return {entry.get("id", "") for entry in entries[due["after"] :]}
+        entries = await self._store.transcript(thread.id)
+        return {entry.get("id", "") for entry in entries[due.after :]}
 
     async def add_passages(self, thread_id: str, passages: list[Memory], *, last: bool) -> None:
         """Store them, unless their thread was deleted or their words were forgotten meanwhile."""
-        searcher, key = self._searcher, key_of(thread_id)
+        searcher = self._searcher
         vectors = await searcher.vectors([passage.indexed_text for passage in passages], wait=True)
-        async with self._store.locked() as held:
-            thread, forgets = await held.one("threads", key), await self._forgets(held)
+        async with self._store.transaction() as tx:
+            thread, forgets = await tx.thread(thread_id), await self._forgets(tx)
             entries = [
                 Entry(passage, vectors.get(passage.indexed_text, b""), searcher.embedder_name)
                 for passage in passages
                 if thread
-                and not is_withheld(thread, passage.text)
-                and not any(forget.covers(passage.text) for forget in forgets)
+                and not thread.withholds(text := f"{passage.text}\n{passage.gist}")
+                and not any(forget.is_mentioned_in(text) for forget in forgets)
             ]
-            writes = await adding(searcher, held, entries)
-            await held.write(writes | {("passages_due", key): None} if last else writes)
+            await add_passages(searcher, tx, entries)
+            if last:
+                tx.delete(PASSAGES_DUE, key_of(thread_id))
 
-    async def _forgets(self, store: UserStore) -> list[Tombstone]:
+    async def _forgets(self, store: Reader) -> list[Tombstone]:
         """Return the forgets since the import began. The earlier ones do not block it."""
         return [
             tombstone
@@ -163,12 +161,12 @@ class Destination:
         ]
 
 
-async def _missing_entries(store: UserStore, thread: ImportedThread) -> list[Json]:
+async def _missing_entries(store: Reader, thread: ImportedThread) -> list[Json]:
     """Return all of a new thread or, of another system's chat, what it has gained since."""
-    row = await store.one("threads", key_of(thread.id)) if thread.row else None
+    row = await store.thread(thread.id) if thread.row else None
     if not row:
         return thread.entries
-    if thread.unverified and not row.get("unverified"):
+    if thread.unverified and not row.unverified:
         return []  # an end user's file may not add replies to a real thread
-    here = {entry.get("id") for entry in await transcript_rows(store, thread.id)}
+    here = {entry.get("id") for entry in (await store.transcript(thread.id))[: row.messages]}
     return [e for e in thread.entries if e.get("channel") == "import" and e.get("id") not in here]

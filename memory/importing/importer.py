@@ -9,6 +9,7 @@ from langgraph.store.base import BaseStore
 
 from ..admin.imports import Imported
 from ..admin.progress import Progress, unwatched
+from ..record import Memory
 from ..storage.pending import PendingMessage
 from ..storage.scope import Scope
 from ..writing.commit import check_room
@@ -110,7 +111,7 @@ class Importer:
             newest = batch.newest_threads(self.writer.searcher.limits.max_passages)
             for spooled in batch.threads:
                 self._advance(1)
-                thread = batch.spool.get(spooled.place)
+                thread = batch.spool.get(spooled.place, ImportedThread)
                 await self._store_thread(destination, thread, spooled.place in newest)
             for chunk in chunks(new[scope]):
                 self._advance(len(chunk))
@@ -133,14 +134,16 @@ class Importer:
         threads = {thread.id for thread in batch.threads if thread.id}
         rows = await self.pace.collect(
             unread(
-                (id_, row.former_id, spool.get(row.message))
+                (id_, row.former_id, spool.get(row.message, PendingMessage))
                 for id_, row in batch.memories.items()
                 if row.message is not None and row.extracted_in not in threads
             )
         )
         chats: dict[str, Candidate] = {}
         for spooled in batch.threads:
-            thread = await destination.without_live_exchanges(spool.get(spooled.place))
+            thread = await destination.without_live_exchanges(
+                spool.get(spooled.place, ImportedThread)
+            )
             if thread.extractable:
                 said = ((m.id, m.id, m) for _, m, _ in thread.exchanges())
                 chats |= {found.id: found for found in await self.pace.collect(unread(said))}
@@ -165,7 +168,7 @@ class Importer:
         self, destination: Destination, spool: Spool, chunk: Sequence[SpooledMemory]
     ) -> None:
         async with self.pace.step():
-            memories = [spool.get(memory.place) for memory in chunk]
+            memories = [spool.get(memory.place, Memory) for memory in chunk]
             if not self.dry_run:
                 memories = await destination.add_memories(memories)
         self.result.added += len(memories)
@@ -199,7 +202,7 @@ class Importer:
         destination = await self.destination(scope)
         for candidate in () if self.dry_run else candidates:
             self._advance(1)
-            message = spool.get(candidate.place)
+            message = spool.get(candidate.place, PendingMessage)
             await destination.enqueue({candidate.id: message})
             self.warn((await destination.queue.finish([message])).warnings)
 

@@ -34,7 +34,7 @@ class Reviewer:
         known_texts = {memory.text + memory.details for memory in self._known.values()}
         self.reviewed.rows = batch.rows - len(batch.memories)
         for spooled in batch.memories.values():
-            memory = self._spool.get(spooled.place)
+            memory = self._spool.get(spooled.place, Memory)
             if memory.text + memory.details in known_texts:
                 self.reviewed.rows += 1  # so that it counts as already there
                 continue
@@ -45,7 +45,8 @@ class Reviewer:
                 self.warnings.append(f"A line was left out. {error}")
             yield
         for thread in batch.threads:
-            self.reviewed.add_thread(self._reviewed_thread(self._spool.get(thread.place)))
+            given = self._spool.get(thread.place, ImportedThread)
+            self.reviewed.add_thread(self._reviewed_thread(given))
             yield
 
     def _reviewed_thread(self, thread: ImportedThread) -> ImportedThread:
@@ -124,4 +125,6 @@ def _reviewed_pending(given: PendingMessage, now: datetime) -> PendingMessage:
         text, thread=given.thread, id_=given.message, at=at, asked=given.asked
     )
     error = "It had failed before it was exported." if given.failed else ""
-    return msgspec.structs.replace(message, failed=given.failed, error=error)
+    return msgspec.structs.replace(
+        message, failed=given.failed, error=error, needs_model=given.needs_model
+    )

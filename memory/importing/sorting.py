@@ -168,7 +168,7 @@ class Sorter:
             raise BadInput("an assistant's line belongs to a user's thread")
         if line.speaker:
             role = "assistant" if by_assistant else "user"
-            message = Message(line.id, role, line.text, line.said_at)
+            message = Message(line.id, role, line.text, line.said_at.isoformat())
             self._spoken[scope, line.thread].append(self.spool.put(message))
         if by_assistant:
             self._answered[scope, line.thread] = None
@@ -188,7 +188,7 @@ class Sorter:
 
     def _gather_log(self, scope: Scope, thread_id: str) -> None:
         """Make a thread of rows among which an assistant speaks."""
-        messages = [self.spool.get(place) for place in self._spoken[scope, thread_id]]
+        messages = [self.spool.get(place, Message) for place in self._spoken[scope, thread_id]]
         name = thread_id or f"imported-{key_of(*(message.id for message in messages), length=8)}"
         if not thread_id:
             messages = [replace(m, id=self._numbered(scope, m.id)) for m in messages]

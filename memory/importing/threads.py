@@ -16,7 +16,7 @@ from ..record import FORMAT, Memory, Moment, decode
 from ..storage.head import Json
 from ..storage.pending import PendingMessage
 from ..storage.scope import key_of
-from ..storage.threads import title_of
+from ..storage.transcript import title_of
 from ..writing.passages import make_passage
 from .dates import is_plausible, read_time
 from .formats.base import Chat, Time
@@ -32,6 +32,9 @@ class _Thread(msgspec.Struct):
     withheld: list[str] = []
     keys: list[str] = []
     forgets: int = 0
+    unverified: bool = False
+    indexed: bool = False
+    format: int = FORMAT
 
 
 class _Recalled(msgspec.Struct):

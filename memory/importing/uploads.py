@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from ..admin.imports import MAX_UPLOAD, Imported
 from ..backends.locks import local_lock
 from ..errors import BadInput, NotAllowed
-from ..storage.scope import Scope
+from ..storage.pending import PendingMessage
 from ..user import UserMemory
-from ..writing.writer import Writer
+from ..worker import Worker
 from .batch import Batch, Spool
+from .destination import Destination
 from .files import FileReader
 from .formats.base import Owners
-from .importer import Importer, chunks
+from .importer import Candidate, Importer, chunks
 from .pacing import Throttled
 from .review import Reviewer
 from .rows import Row, refusal
@@ -22,10 +23,10 @@ _SPARE_ROWS = 50_000  # beyond MAX_MEMORIES, for threads and replies
 
 
 async def import_upload(
-    writer: Writer, memory: UserMemory, body: bytes, *, review: bool, extract: bool, dry_run: bool
+    worker: Worker, memory: UserMemory, body: bytes, *, review: bool, extract: bool, dry_run: bool
 ) -> Imported:
     """Import the file into `memory`, whichever user and tenant it names."""
-    scope, limits = memory.store.scope, writer.searcher.limits
+    writer, scope, limits = worker.writer, memory.store.scope, worker.writer.searcher.limits
     limit = limits.import_extract_limit if review else None
     if extract and limit == 0:
         raise NotAllowed("Only an operator may have memories extracted from a file.")
@@ -48,30 +49,32 @@ async def import_upload(
                 await importer.pace.collect(reviewer.review(batch))
                 importer.warn(reviewer.warnings)
                 batch = reviewer.reviewed
+            wanted = await importer.candidates(scope, batch) if extract or dry_run else []
             await importer.store({scope: batch})
             if limit is not None:
                 used = len(await destination.extracted_ids())
                 importer.result.extract_limit = max(0, limit - used)
-            if extract or dry_run:
-                await _queue_messages(importer, scope, batch, limit, extract)
+            if extract:
+                await _queue_messages(importer, destination, spool, wanted, limit)
     if batch.threads and not dry_run:
-        destination.queue.finish_in_background()
+        worker.drain(memory.store)
     return importer.result
 
 
 async def _queue_messages(
-    importer: Importer, scope: Scope, batch: Batch, limit: int | None, extract: bool
+    importer: Importer,
+    destination: Destination,
+    spool: Spool,
+    wanted: list[Candidate],
+    limit: int | None,
 ) -> None:
-    """Count the chats' messages and, with `extract`, queue the newest that are within the limit."""
-    result, destination = importer.result, await importer.destination(scope)
-    candidates = [found for found in await importer.candidates(scope, batch) if found.worth_a_call]
-    if not extract:
-        return
+    """Queue for extraction the newest messages that are within the limit."""
+    result, candidates = importer.result, [found for found in wanted if found.worth_a_call]
     room = len(candidates) if result.extract_limit is None else result.extract_limit
     chosen = candidates[max(0, len(candidates) - room) :]
     for chunk in chunks(chosen):
         async with importer.pace.step():
-            messages = {found.id: batch.spool.get(found.place) for found in chunk}
+            messages = {found.id: spool.get(found.place, PendingMessage) for found in chunk}
             queued = len(chunk) if importer.dry_run else await destination.enqueue(messages, limit)
         result.extracted += queued
     if result.extract_limit is not None and not importer.dry_run:

@@ -4,11 +4,7 @@ It is a `Memory` in a section of its own, so that the same index and ranking ser
 has two lines, the message and the reply, and `replaces` holds the memories that its turn recalled.
 """
 
-import msgspec
-
 from ..record import Memory
-from .head import Json
-from .rows import ThreadRow
 from .scope import key_of
 
 
@@ -24,8 +20,3 @@ def said_in(memory: Memory, passage: Memory) -> bool:
         for event in memory.events
         if event.action in {"added", "confirmed"}
     )
-
-
-# The importers still use this.
-def is_withheld(thread: Json, text: str) -> bool:
-    return msgspec.convert(thread, ThreadRow).withholds(text)

@@ -98,6 +98,13 @@ class Use(msgspec.Struct, frozen=True):
     format: int = FORMAT
 
 
+class PassagesDue(msgspec.Struct, frozen=True):
+    """An import has stored a thread's entries, and has not finished making their passages."""
+
+    after: int
+    """How many entries the thread had before."""
+
+
 # If a damaged thread row counted as missing, the next turn would write over the transcript.
 THREADS = Table("threads", ThreadRow, strict=True)
 PENDING = Table("pending", PendingMessage)
@@ -106,6 +113,7 @@ LEASES = Table("leases", LeaseRow)
 USES = Table("used", Use)
 INDEX_MARKS = Table("indexes", Json)
 IMPORT_MARKS = Table("imported", Json)
+PASSAGES_DUE = Table("passages_due", PassagesDue)
 
 
 def entries_of(thread_id: str) -> Table[Json]:

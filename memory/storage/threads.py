@@ -11,8 +11,7 @@ from ..errors import Erased, NotFound
 from ..language.text import checked_id
 from .head import Json
 from .lease import Lease
-from .reader import Reader
-from .rows import ThreadRow, entries_of, to_json
+from .rows import ThreadRow
 from .scope import key_of
 from .transcript import delete_thread
 from .user_store import UserStore
@@ -92,16 +91,3 @@ class Threads:
         if row is None:
             raise NotFound(f"There is no thread {thread_id!r} for this user.")
         return row
-
-
-# The importers still use these.
-async def thread_rows(store: Reader) -> builtins.list[Json]:
-    return [to_json(row) for row in await store.threads()]
-
-
-async def transcript_rows(store: Reader, thread_id: str) -> builtins.list[Json]:
-    return await store.transcript(thread_id)
-
-
-def transcript_section(thread_id: str) -> str:
-    return entries_of(thread_id).section

@@ -10,7 +10,7 @@ from datetime import datetime
 
 import msgspec
 
-from ..language.forgetting import telling
+from ..language.forgetting import particulars, telling
 from ..record import FORMAT, Moment
 from .pending import PendingMessage
 from .scope import key_of
@@ -50,6 +50,13 @@ class Tombstone(msgspec.Struct, frozen=True):
         """Whether the text says one of the forgotten things."""
         said = _hashed(self.salt, telling(text))
         return any(restates(said, fact) for fact in self.facts)
+
+    def is_mentioned_in(self, text: str) -> bool:
+        """Whether the text says a forgotten thing, or has half of its terms, as a passage may."""
+        said = _hashed(self.salt, particulars(text))
+        return self.covers(text) or any(
+            2 * len(fact & said) >= len(fact) > 0 for fact in self.facts
+        )
 
 
 def restates(said: set[str], fact: set[str]) -> bool:

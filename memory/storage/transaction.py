@@ -102,10 +102,6 @@ class Transaction(Reader):
         for start in range(0, len(rows), _BATCH_ROWS):
             await self._save(dict(rows[start : start + _BATCH_ROWS]))
 
-    async def write(self, writes: Writes) -> None:  # the importers still use this
-        self._writes |= writes
-        await self.commit()
-
     async def _save(self, writes: Writes) -> None:
         """Save one batch atomically, even on a store that has no transactions.
 

@@ -10,7 +10,7 @@ from ..language.text import clip
 from ..recall.index import Index
 from ..recall.search import Searcher
 from ..record import Entry, Memory
-from ..storage.head import PASSAGES, Writes
+from ..storage.head import PASSAGES
 from ..storage.passages import passage_id
 from ..storage.pending import PendingMessage
 from ..storage.rows import THREADS
@@ -111,9 +111,3 @@ def _holding(index: Index, wanted: set[str]) -> tuple[set[str], set[str]]:
     most = np.flatnonzero(np.bincount(row) >= max(len(listed) / 2, 1))
     holders = {index.ids[n] for n in (*row[rare[term]], *most)}
     return holders, {listed[n] for n in np.flatnonzero(rare)} or wanted
-
-
-# The importers still use this.
-async def adding(searcher: Searcher, tx: Transaction, entries: list[Entry]) -> Writes:
-    await add_passages(searcher, tx, entries)
-    return {}

@@ -107,7 +107,7 @@ async def test_a_chat_that_was_held_through_v1_is_not_doubled(headers, review):
 
 async def test_our_own_export_is_extracted_from_its_messages(start, clock):
     source, scratch = (
-        await start({"memories": [{"text": "Old", "quote": "I"}]}),
+        await start({"memories": [{"text": "Old", "quote": "I keep"}]}),
         await start(verbatim),
     )
     for thread, text in [("z", "I keep bees"), ("a", "I keep goats"), ("z", "I keep hens")]:

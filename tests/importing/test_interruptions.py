@@ -11,6 +11,7 @@ from langgraph.store.base import PutOp
 from errors import Erased
 from tests.importing.files import bring, chatgpt, said
 from tests.scripts import engine_on, texts
+from tests.watching import around_batches
 
 
 class Embedder:
@@ -68,29 +69,23 @@ class Killed(BaseException):
     pass
 
 
-async def test_an_import_that_is_killed_at_any_write_is_whole_after_a_second_run(
-    start, monkeypatch
-):
+async def test_an_import_that_is_killed_at_any_write_is_whole_after_a_second_run(start):
     questions = [f"Question {n:02}" for n in range(70)]
     long = chatgpt("long", *(text for question in questions for text in (question, "Answer")))
     content = [long, {"text": "Keeps bees"}]
     for fatal in itertools.count():
         agent, writes = await start(), itertools.count()
-        store = agent.engine.store
 
-        async def dying(ops, abatch=store.abatch, writes=writes, fatal=fatal):
-            ops = list(ops)
+        async def dying(ops, run, writes=writes, fatal=fatal):
             if any(isinstance(op, PutOp) for op in ops) and next(writes) == fatal:
                 raise Killed
-            return await abatch(ops)
+            return await run()
 
-        monkeypatch.setattr(type(store), "abatch", lambda self, ops, dying=dying: dying(ops))
-        with suppress(Killed):
+        with around_batches(agent.engine.store, dying), suppress(Killed):
             await bring(agent, content)
-        monkeypatch.undo()
         await bring(agent, content)
         assert await found(agent, "Question") == questions
         assert (len(await said(agent, "long")), await texts(agent)) == (140, ["Keeps bees"])
         if next(writes) <= fatal:
             break
-    assert fatal > 4
+    assert fatal > 3

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Protocol
 
 from ...errors import BadInput
 from ...language.columns import MACHINERY
 from ...storage.head import Json
 
-Time = datetime | str | float | None
+Time = str | float | None
 """As text, ISO 8601. As a number, seconds since 1970."""
 
 

@@ -45,7 +45,7 @@ def read(row: Json, owners: Owners) -> Chat:
         raise BadInput("it is only a manifest. Import the conversations-000.zip that it links to")
     chat = msgspec.convert(row, _Conversation)
     messages = [
-        Message(m.uuid, role, _text(m), m.created_at)
+        Message(m.uuid, role, _text(m), m.created_at.isoformat() if m.created_at else None)
         for m in _last_branch(chat.chat_messages)
         if (role := shown_role(m.sender))
     ]
