@@ -132,9 +132,6 @@ class Reader:
         rows = await self.rows(places)
         return {key: row for (_, key), row in zip(places, rows, strict=True) if row}
 
-    async def one(self, section: str, key: str) -> Json | None:  # the importers still use this
-        return (await self.get(section, [key])).get(key)
-
     async def all(self, section: str) -> dict[str, Json]:
         stored = (await self.memories(section)).items()
         return {k: msgspec.json.decode(row) if isinstance(row, str) else row for k, row in stored}

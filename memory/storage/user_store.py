@@ -73,8 +73,6 @@ class UserStore(Reader):
         for callback in tx.after_commit:
             await callback()
 
-    locked = transaction  # the importers still use this
-
 
 async def every_store(
     base: BaseStore, tenant: str | None = None, on_damage: OnDamage = log.warning
