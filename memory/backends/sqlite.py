@@ -126,8 +126,9 @@ async def connect(url: str, settings: MemorySettings) -> AsyncIterator[Backend]:
 async def _index_heads(connection: aiosqlite.Connection) -> None:
     """The expression must be the one in the library's filter. A scrub adds "_" to the names."""
     rows = await connection.execute_fetchall("SELECT rtrim(name, '_') FROM sqlite_master")
+    names = {row[0] for row in rows}
     for field in HEAD_FILTERS:
-        if (f"heads_by_{field}",) not in rows:
+        if f"heads_by_{field}" not in names:
             await connection.execute_fetchall(
                 f"CREATE INDEX heads_by_{field} ON store (prefix, json_extract(value, '$.{field}'))"
                 f" WHERE prefix = '{HEADS_PREFIX}'"
