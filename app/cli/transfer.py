@@ -78,6 +78,8 @@ def import_(
     if len(result.users) > most_named:
         whom = f"{len(result.users)} users"
     say(f"{verb} {result.added} for {whom or 'no user'}; {result.skipped} were already there.")
+    if result.held or result.masked:
+        say(f"Of those, {result.held} wait for review, and {result.masked} have a secret masked.")
     if result.threads:
         say(f"{verb} {result.messages} messages in {result.threads} threads.")
     if dry_run:
