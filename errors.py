@@ -3,6 +3,7 @@
 from memory.errors import (
     BadInput,
     Busy,
+    Changed,
     Erased,
     Moderated,
     NotAllowed,
@@ -18,6 +19,7 @@ from memory.errors import (
 __all__ = [
     "BadInput",
     "Busy",
+    "Changed",
     "Erased",
     "Moderated",
     "NotAllowed",

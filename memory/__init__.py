@@ -16,7 +16,7 @@ from .kinds.kind import Kind
 from .language.forgetting import topics_to_forget
 from .language.json_limits import check_json_limits
 from .language.secrets import redact
-from .language.terms import terms
+from .language.terms import STOP_CHARACTERS, normalise, terms
 from .language.text import (
     CJK,
     MAX_MESSAGE,
@@ -27,6 +27,7 @@ from .language.text import (
     clip,
     count_tokens,
     fold,
+    same_text,
     words,
 )
 from .language.thinking import ThinkingFilter, without_thinking

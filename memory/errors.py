@@ -54,6 +54,10 @@ class Busy(RecollectError):
     """The thread is in the middle of another turn."""
 
 
+class Changed(RecollectError):
+    """A memory is no longer the version that the caller saw."""
+
+
 def describe(error: BaseException) -> str:
     """Put any error on one line, without the credentials that libraries like to quote."""
     line = " ".join(str(error).split())

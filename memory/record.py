@@ -1,5 +1,6 @@
 """One memory, and the JSON that the store keeps for it."""
 
+import hashlib
 import logging
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
@@ -109,6 +110,12 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         """When it was last said, edited or restored. Of two rival memories, the later one wins."""
         renewals = (e.at for e in self.events if e.action in {"confirmed", "edited", "restored"})
         return max([self.said_at, *renewals])
+
+    @property
+    def version(self) -> str:
+        """A hash of what a person reads before they edit, pin or approve it."""
+        shown = [self.text, self.data, self.status, self.pinned, self.replaces]
+        return hashlib.sha256(msgspec.json.encode(shown, order="sorted")).hexdigest()[:16]
 
     @property
     def standing(self) -> bool:

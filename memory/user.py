@@ -296,18 +296,20 @@ class UserMemory:
         metadata: Metadata | None = None,
         pinned: bool | None = None,
         review: bool = False,
+        version: str | None = None,
     ) -> Memory:
         """Correct a memory, or pin it. Its id stays, and its history keeps the old text and data.
 
         `data` and `metadata` each replace the whole of the old value. If the data changes and no
         text is given, the text is made from the data, so that the two cannot disagree.
+        Pass the `version` that a person saw, to raise Changed if the memory has changed since.
         """
         checks = self._writer.checks
         edit = editing.Edit(text=None if text is None else check_text(text))
         if data is not None:
             edit = edit.with_data(checks, (await self._view()).get(id_), data)
         async with self._drafting([edit.text] if edit.text else []) as draft:
-            memory = draft.get(id_)
+            memory = draft.get(id_, version)
             if metadata is not None:
                 memory = draft.put(memory.changed(metadata=checked_metadata(metadata)))
             if pinned is not None:
@@ -319,26 +321,37 @@ class UserMemory:
         async with self._drafting() as draft:
             draft.forget(id_)
 
-    async def restore(self, id_: str, *, review: bool = False) -> Memory:
+    async def restore(
+        self, id_: str, *, review: bool = False, version: str | None = None
+    ) -> Memory:
         """Make a replaced, archived, expired or retracted memory current again.
 
         With `review`, an end user is asking, so a claim of privilege raises NotAllowed.
         """
         async with self._drafting() as draft:
+            memory = draft.get(id_, version)
             if review:
-                self._writer.checks.check_needs_no_operator(draft.get(id_))
+                self._writer.checks.check_needs_no_operator(memory)
             return draft.restore(id_)
 
-    async def approve(self, id_: str, *, review: bool = False) -> Memory:
-        """Let a held memory be recalled. `review` is as for `restore`."""
+    async def approve(
+        self, id_: str, *, review: bool = False, version: str | None = None
+    ) -> Memory:
+        """Let a held memory be recalled. `review` is as for `restore`, `version` as for `edit`."""
         async with self._drafting() as draft:
+            memory = draft.get(id_, version)
             if review:
-                self._writer.checks.check_needs_no_operator(draft.get(id_))
+                self._writer.checks.check_needs_no_operator(memory)
             return draft.approve(id_)
 
-    async def reject(self, id_: str) -> None:
+    async def reject(self, id_: str, *, version: str | None = None) -> None:
         async with self._drafting() as draft:
+            draft.get(id_, version)
             draft.forget(draft.held(id_).id)
+
+    def needs_operator(self, memory: Memory) -> bool:
+        """Whether `approve` and `restore` would refuse an end user."""
+        return self._writer.checks.needs_operator(memory)
 
     def check_field_name(self, field: str | None) -> None:
         """Refuse an end user's field name that claims a privilege: it would reach the prompt."""

@@ -1,20 +1,24 @@
 """Seeing and correcting memories. Only an operator can make a claim of privilege current."""
 
-from collections import Counter
-from typing import Annotated, Any
+import asyncio
+from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
 
 from app.web.access import Caller, UserOrSpace
-from app.web.searching import matches, names_in, with_reasons
+from app.web.searching import matches, most_named, name_key, names_in
 from errors import BadInput
-from memory import Json, Metadata, Outcome
+from memory import Json, Memory, Metadata, Outcome, UserMemory
 
 router = APIRouter(tags=["memories"])
 
 _RANKED = 200
+
+Version = Annotated[
+    str | None, Query(description="The `version` that you saw. If it has changed, this is a 409.")
+]
 
 
 class NewMemory(BaseModel):
@@ -39,9 +43,8 @@ class Edit(BaseModel):
 @router.get("/memories", response_model=list[Json])
 async def list_memories(
     chosen: UserOrSpace,
-    access: Caller,
     q: str = "",
-    matching: Annotated[bool, Query(description="All that match `q`, and no others.")] = False,
+    matching: Annotated[bool, Query(description="All that hold every word of `q`.")] = False,
     name: Annotated[str, Query(description="A name, as `entities` gives it.")] = "",
     kind: str = "",
     status: str = "current",
@@ -56,19 +59,24 @@ async def list_memories(
         raise BadInput('The metadata must be a flat JSON object, such as {"app": "crm"}.') from None
     memories = (await chosen.list(kind=kind or None, status=status, metadata=wanted))[::-1]
     if name:
-        memories = [memory for memory in memories if name in names_in(memory)]
-    found: list[Any]
-    q = q.strip()
-    if q and status == "current" and matching:
-        found = await matches(chosen, memories, q, kind, access.engine.limits.relevance_floor)
+        memories = [memory for memory in memories if name_key(name) in names_in(memory)]
+    q, reasons = q.strip(), dict[str, Json]()
+    if q and matching:
+        memories = await asyncio.to_thread(matches, memories, q)
+        reasons = {memory.id: {"why": [f"keywords: {q}"]} for memory in memories}
     elif q and status == "current":
         listed = {memory.id: memory for memory in memories}
         hits = await chosen.search(q, limit=_RANKED, kind=kind or None, metadata=wanted)
-        found = [with_reasons(listed[hit.id], hit) for hit in hits if hit.id in listed]
-    else:
-        found = [memory for memory in memories if q.casefold() in memory.text.casefold()]
-    page = msgspec.json.encode(found[offset:][:limit])
-    return Response(page, headers={"X-Total-Count": str(len(found))}, media_type="application/json")
+        reasons = {hit.id: {"score": hit.score, "why": hit.why} for hit in hits}
+        memories = [listed[hit.id] for hit in hits if hit.id in listed]
+    elif q:
+        memories = [memory for memory in memories if q.casefold() in memory.text.casefold()]
+    page = [
+        {**memory.to_json(), "version": memory.version, **reasons.get(memory.id, {})}
+        for memory in memories[offset:][:limit]
+    ]
+    total = {"X-Total-Count": str(len(memories))}
+    return Response(msgspec.json.encode(page), headers=total, media_type="application/json")
 
 
 @router.get("/conversations")
@@ -82,12 +90,12 @@ async def add_memory(new: NewMemory, chosen: UserOrSpace, access: Caller) -> Jso
     review = not access.identity.operator
     if review:
         chosen.check_field_name(new.field)
-    return (await chosen.add(**dict(new), review=review)).to_json()
+    return _shown(chosen, await chosen.add(**dict(new), review=review))
 
 
 @router.get("/memories/{memory_id}")
 async def read_memory(memory_id: str, chosen: UserOrSpace) -> Json:
-    return (await chosen.get(memory_id)).to_json()
+    return _shown(chosen, await chosen.get(memory_id))
 
 
 @router.get("/memories/{memory_id}/history")
@@ -99,9 +107,13 @@ async def read_history(memory_id: str, chosen: UserOrSpace) -> list[Json]:
 
 
 @router.patch("/memories/{memory_id}")
-async def edit_memory(memory_id: str, edit: Edit, chosen: UserOrSpace, access: Caller) -> Json:
+async def edit_memory(
+    memory_id: str, edit: Edit, chosen: UserOrSpace, access: Caller, version: Version = None
+) -> Json:
     review = not access.identity.operator
-    return (await chosen.edit(memory_id, **dict(edit), review=review)).to_json()
+    return _shown(
+        chosen, await chosen.edit(memory_id, **dict(edit), review=review, version=version)
+    )
 
 
 @router.delete("/memories/{memory_id}", status_code=204)
@@ -110,20 +122,24 @@ async def forget_memory(memory_id: str, chosen: UserOrSpace) -> None:
 
 
 @router.post("/memories/{memory_id}/restore")
-async def restore_memory(memory_id: str, chosen: UserOrSpace, access: Caller) -> Json:
+async def restore_memory(
+    memory_id: str, chosen: UserOrSpace, access: Caller, version: Version = None
+) -> Json:
     review = not access.identity.operator
-    return (await chosen.restore(memory_id, review=review)).to_json()
+    return _shown(chosen, await chosen.restore(memory_id, review=review, version=version))
 
 
 @router.post("/memories/{memory_id}/approve")
-async def approve_memory(memory_id: str, chosen: UserOrSpace, access: Caller) -> Json:
+async def approve_memory(
+    memory_id: str, chosen: UserOrSpace, access: Caller, version: Version = None
+) -> Json:
     review = not access.identity.operator
-    return (await chosen.approve(memory_id, review=review)).to_json()
+    return _shown(chosen, await chosen.approve(memory_id, review=review, version=version))
 
 
 @router.post("/memories/{memory_id}/reject", status_code=204)
-async def reject_memory(memory_id: str, chosen: UserOrSpace) -> None:
-    await chosen.reject(memory_id)
+async def reject_memory(memory_id: str, chosen: UserOrSpace, version: Version = None) -> None:
+    await chosen.reject(memory_id, version=version)
 
 
 @router.get("/failed")
@@ -147,20 +163,11 @@ async def list_entities(
 
     With `q`, only the names that hold it, and every relation that has one of them at either end.
     """
-    counts, edges = Counter[str](), []
-    for memory in await chosen.list():
-        counts.update(name for name in names_in(memory) if q.casefold() in name.casefold())
-        edges += [(*relation, memory.id) for relation in memory.relations]
-    if q:
-        del counts["user"]  # it stands for the speaker, and is no name
-    names = dict(counts.most_common(limit))
-    response.headers["X-Total-Count"] = str(len(counts.keys() - {"user"}))
-    ends_named = any if q else all
-    return {
-        "nodes": [{"name": name, "count": count} for name, count in names.items()],
-        "edges": [
-            {"subject": subject, "relation": relation, "object": object_, "memory": id_}
-            for subject, relation, object_, id_ in edges
-            if ends_named(end in names for end in (subject, object_))
-        ],
-    }
+    found, total = most_named(await chosen.list(), q, limit)
+    response.headers["X-Total-Count"] = str(total)
+    return found
+
+
+def _shown(chosen: UserMemory, memory: Memory) -> Json:
+    more = {"version": memory.version, "needs_operator": chosen.needs_operator(memory)}
+    return {**memory.to_json(), **more}

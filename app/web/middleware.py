@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from errors import BadInput, Busy, Erased, NotAllowed, NotFound, RecollectError, describe
+from errors import BadInput, Busy, Changed, Erased, NotAllowed, NotFound, RecollectError, describe
 from memory import MAX_UPLOAD, check_json_limits, clean
 
 MAX_BODY = 2**20
@@ -17,7 +17,7 @@ MAX_HISTORY = 10 * 2**20
 
 _LARGER = {"/api/import": MAX_UPLOAD, "/v1/chat/completions": MAX_HISTORY}
 _FILES = ("/api/import", "/api/playbooks")  # their readers check the limits, whatever the format
-_STATUSES = {BadInput: 400, NotAllowed: 403, NotFound: 404, Erased: 409, Busy: 409}
+_STATUSES = {BadInput: 400, NotAllowed: 403, NotFound: 404, Erased: 409, Busy: 409, Changed: 409}
 _LOGGED = {"tenant", "user", "nodes"}
 _HEADERS = {
     "Content-Security-Policy": (

@@ -89,6 +89,10 @@ class Tokens:
         except jwt.PyJWKClientConnectionError as error:
             log.warning("The signing keys cannot be fetched. %s", describe(error))
             raise Unavailable("The signing keys cannot be fetched. Check AUTH_JWKS_URL.") from None
+        except jwt.DecodeError:  # its own message speaks of codecs, segments and padding
+            raise _refused(
+                "The token was refused: it is mistyped, incomplete, or for another server."
+            ) from None
         except (jwt.PyJWTError, BadInput) as error:
             raise _refused(f"The token was refused: {ascii(str(error))[1:-1][:200]}") from None
 

@@ -129,10 +129,13 @@ class Checks:
             return "The extractor marked it as doubtful."
         return "Every new memory is reviewed." if self.limits.review == "all" else ""
 
-    def check_needs_no_operator(self, memory: Memory) -> None:
-        """Raise NotAllowed if the memory claims a privilege, which only an operator may accept."""
+    def needs_operator(self, memory: Memory) -> bool:
+        """Whether the memory claims a privilege, which only an operator may accept."""
         claim = f"{memory.text}\n{data_as_text(memory.data)}"
-        if _AUTHORITY in (memory.held_because, self.review_reason(claim, memory.quote)):
+        return _AUTHORITY in (memory.held_because, self.review_reason(claim, memory.quote))
+
+    def check_needs_no_operator(self, memory: Memory) -> None:
+        if self.needs_operator(memory):
             raise NotAllowed(f"Only an operator may make this memory current. {_AUTHORITY}")
 
     def check_field_name(self, field: str) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from typing_extensions import TypedDict
 
-from ..errors import BadInput, NotFound
+from ..errors import BadInput, Changed, NotFound
 from ..language.forgetting import telling
 from ..language.terms import terms
 from ..language.text import same_field, same_text
@@ -84,11 +84,17 @@ class Draft:
     def find(self, id_: str | None) -> Memory | None:
         return self.changes.get(id_, self._index.memories.get(id_)) if id_ else None
 
-    def get(self, id_: str) -> Memory:
-        """Find a memory by its id, or by the short id that a prompt shows. Raises NotFound."""
-        if memory := self.find(id_) or self.find(resolve_id(id_, self._index.memories)):
-            return memory
-        raise NotFound(f"There is no memory with the id {id_[:40]!r}.")
+    def get(self, id_: str, version: str | None = None) -> Memory:
+        """Find a memory by its id, or by the short id that a prompt shows.
+
+        Raises NotFound, or Changed if a `version` is given and the memory has another.
+        """
+        memory = self.find(id_) or self.find(resolve_id(id_, self._index.memories))
+        if memory is None:
+            raise NotFound(f"There is no memory with the id {id_[:40]!r}.")
+        if version is not None and version != memory.version:
+            raise Changed("This memory has changed since you read it. Read it again first.")
+        return memory
 
     def put(self, memory: Memory) -> Memory:
         self.changes[memory.id] = memory
@@ -172,9 +178,10 @@ class Draft:
         return memory
 
     def forget(self, *ids: str) -> list[Change]:
-        """Remove memories, their earlier versions, and their words from neighbours' quotes."""
+        """Remove memories, their earlier versions and held edits, and their words from quotes."""
         named = [self.get(id_) for id_ in ids]
         gone = [version for memory in named for version in self.ancestry(memory)]
+        gone += self.held_edits(gone)
         self.changes.update(dict.fromkeys(m.id for m in gone))
         self.forgotten += [telling(text) for m in gone for text in (m.text, m.quote) if text]
         said: dict[str, set[str]] = {}
@@ -206,6 +213,12 @@ class Draft:
             line |= {m.id: m for m in earlier}
             unvisited += earlier
         return list(line.values())
+
+    def held_edits(self, memories: list[Memory]) -> list[Memory]:
+        """The edits of these memories that wait for review. Each keeps the text that it edits."""
+        ids = {memory.id for memory in memories}
+        held = (m for m in self if m.status == "held" and not ids.isdisjoint(m.replaces))
+        return [memory for memory in held if memory.events and memory.events[0].action == "edited"]
 
     def replaced_by(self, id_: str) -> list[Memory]:
         return self._look_up(self._by_successor, id_)
