@@ -10,15 +10,24 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
 from langgraph.types import Command
+from pydantic import BaseModel
 
 from graph.afterwards import finish_later
 from graph.build import build
-from graph.inputs import Content, checked_content, checked_fields, checked_flag, optional_id
+from graph.inputs import (
+    Content,
+    checked_content,
+    checked_fields,
+    checked_flag,
+    checked_format,
+    optional_id,
+)
 from graph.models import chat_model
 from graph.pauses import answers_by_id
 from graph.profile import Profile, load_profile
 from graph.resending import earlier_turn, replacing
-from graph.thread import OnToken, Thread
+from graph.streaming import OnToken
+from graph.thread import Thread
 from graph.turn import Turn
 from memory import (
     Clock,
@@ -82,6 +91,7 @@ class Agent:
         timezone: str | None = None,
         fields: Mapping[str, Any] | None = None,
         instructions: str = "",
+        response_format: type[BaseModel] | None = None,
         message_id: str | None = None,
         replaces: str | None = None,
         wait: bool = True,
@@ -93,6 +103,7 @@ class Agent:
         """Run one turn, in a new thread if none is named. Turns on one thread run in order.
 
         `instructions` are added to the persona for this turn alone, and are never stored.
+        With a `response_format`, the reply is JSON, and `Turn.structured` is that model.
         Setting `stop` ends the reply with what has been said so far.
         docs/langgraph.md explains `message_id`, `replaces`, `wait` and `on_done`.
         """
@@ -104,6 +115,7 @@ class Agent:
             timezone=checked_timezone(timezone),
             wait=checked_flag(wait, "wait"),
             instructions=instructions,
+            response_format=checked_format(response_format),
             stop=stop,
         )
         given = checked_fields(self.profile, fields)
@@ -122,6 +134,7 @@ class Agent:
                 turn = Turn.of(state, thread.id, self.profile.fields)
             elif on_token and turn.reply:
                 on_token(turn.reply)
+        turn = turn.parsed_as(response_format)
         if not wait:
             finish_later(thread, turn, on_done)
         return turn
@@ -134,6 +147,7 @@ class Agent:
         thread_id: str,
         tenant: str | None = None,
         spaces: Sequence[str] = (),
+        response_format: type[BaseModel] | None = None,
         stop: asyncio.Event | None = None,
         on_token: OnToken | None = None,
         callbacks: Sequence[BaseCallbackHandler] = (),
@@ -143,10 +157,14 @@ class Agent:
         async with thread.lock():
             answers = answers_by_id(await thread.interrupts(), value)
             paused = thread.turn(await thread.state())
-            context = thread.context(channel=await paused.channel(), stop=stop)
+            context = thread.context(
+                channel=await paused.channel(),
+                response_format=checked_format(response_format),
+                stop=stop,
+            )
             async with paused.replying():
                 state = await thread.run(Command(resume=answers), context, on_token, callbacks)
-        return Turn.of(state, thread.id, self.profile.fields)
+        return Turn.of(state, thread.id, self.profile.fields).parsed_as(response_format)
 
     async def interrupts(
         self, *, user_id: str, thread_id: str, tenant: str | None = None

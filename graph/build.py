@@ -9,13 +9,14 @@ from langgraph.graph import END, START, StateGraph
 from graph.profile import Profile
 from memory import MemoryEngine
 from nodes.catch_up import catch_up
+from nodes.hand_off import hand_off
 from nodes.log_turn import log_turn
 from nodes.prompt import needs_ids
 from nodes.respond import after_respond, respond
 from nodes.retrieve_memory import retrieve_memory
 from nodes.should_remember import should_remember
 from nodes.summarize import summarize
-from nodes.tools import tools
+from nodes.tools import after_tools, tools
 from nodes.turn import begin
 from nodes.window import overflow
 from nodes.write_memory import write_memory
@@ -51,7 +52,19 @@ def build(
         tools=profile.tools,
         fields=list(profile.fields),
     )
-    node(tools, engine=engine, limits=limits, offered=profile.tools, fields=profile.fields)
+    node(
+        tools,
+        engine=engine,
+        limits=limits,
+        offered=profile.tools,
+        fields=profile.fields,
+        nodes=graph.nodes,
+    )
+    agents = {name: make(model) for name, make in profile.agents.items()} if model else {}
+    for name, agent in agents.items():
+        run = partial(hand_off, name=name, agent=agent, engine=engine, limits=limits)
+        graph.add_node(name, run, metadata={"speaks": True, "recollect_turn": "recalled"})
+        graph.add_edge(name, "catch_up")
     node(catch_up, engine=engine)
     node(should_remember, engine=engine)
     node(write_memory, engine=engine)
@@ -61,7 +74,7 @@ def build(
     graph.add_edge("log_turn", "retrieve_memory")  # an edit retracts memories before the recall
     graph.add_edge("retrieve_memory", "respond")
     graph.add_conditional_edges("respond", after_respond, ["tools", "catch_up"])
-    graph.add_edge("tools", "respond")
+    graph.add_conditional_edges("tools", after_tools, ["respond", *agents])
     graph.add_edge("catch_up", "should_remember")
     graph.add_conditional_edges("should_remember", what_is_due, ["write_memory", "summarize", END])
     graph.add_conditional_edges("write_memory", what_is_due, ["summarize", END])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import HumanMessage
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from errors import BadInput
 from graph.profile import Profile
@@ -43,6 +43,12 @@ def checked_flag(value: bool, name: str) -> bool:
     if not isinstance(value, bool):
         raise BadInput(f"`{name}` must be True or False.")
     return value
+
+
+def checked_format(model: type[BaseModel] | None) -> type[BaseModel] | None:
+    if model is not None and not (isinstance(model, type) and issubclass(model, BaseModel)):
+        raise BadInput("`response_format` must be a Pydantic model class.")
+    return model
 
 
 def optional_id(value: str | None, what: str) -> str | None:

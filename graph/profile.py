@@ -2,13 +2,15 @@
 
 import asyncio
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import new_class
 from typing import Any, NotRequired, get_args, get_origin, get_type_hints
 
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool, InjectedToolArg
 
 from errors import BadInput, describe
@@ -28,6 +30,10 @@ class Profile:
     """A YAML file of playbooks, which is loaded into a database that has none."""
     extraction_notes: str = ""
     """Guidance for the extractor, such as what is worth remembering in your field."""
+    agents: Mapping[str, Callable[[BaseChatModel], Runnable[Any, Any]]] = field(
+        default_factory=dict
+    )
+    """Agents that a tool can hand off to, by name. Each is built from the chat model."""
 
     def __post_init__(self) -> None:
         if self.state and type(self.state) is not type(AgentState):
@@ -39,6 +45,8 @@ class Profile:
         names = [_checked_tool(tool).name for tool in self.tools]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise BadInput(f"Two tools are named {twice!r}.")
+        if bad := [name for name, make in self.agents.items() if not callable(make)]:
+            raise BadInput(f"The agent {bad[0]!r} must be a function, such as lambda model: agent.")
         if not any(kind.name == "fact" for kind in self.kinds):
             raise BadInput("The kinds must include 'fact'. Write kinds=(*KINDS, YOUR_KIND).")
 
@@ -64,9 +72,9 @@ def _checked_tool(tool: object) -> BaseTool:
     if not isinstance(tool, BaseTool):
         raise BadInput(f"{getattr(tool, '__name__', tool)!r} is not a tool. Put @tool above it.")
     # ToolNode fills in the runtime, state, store and call id, but no bare InjectedToolArg.
-    for name, field in getattr(tool.args_schema, "model_fields", {}).items():
-        bare = any(InjectedToolArg in (note, type(note)) for note in field.metadata)
-        if bare and field.is_required() and name != "runtime":
+    for name, argument in getattr(tool.args_schema, "model_fields", {}).items():
+        bare = any(InjectedToolArg in (note, type(note)) for note in argument.metadata)
+        if bare and argument.is_required() and name != "runtime":
             raise BadInput(f"The tool {tool.name} must take `runtime: Run` in place of `{name}`.")
     return tool
 

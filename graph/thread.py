@@ -1,6 +1,6 @@
 """The compiled graph on one of a user's threads. Callers must hold the thread's `lock`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +9,15 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import is_invalid_resume
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel import Pregel
 
 from errors import BadInput, Erased
 from graph.pauses import as_json
+from graph.streaming import OnToken, ReplyStream
 from memory import Json, MemoryEngine, MemoryTurn, UserMemory, record_in
 from settings import Limits
 from state.agent_state import Update
 from state.context import ThreadContext
-
-OnToken = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Thread:
     def config(self) -> RunnableConfig:
         return {
             "configurable": {"thread_id": self.checkpoint_id},
+            "metadata": {"recollect_turn": "open"},  # so a subgraph's middleware only recalls
             "recursion_limit": 2 * self.limits.tool_rounds + 50,
         }
 
@@ -115,16 +116,21 @@ class Thread:
             config,
             context=context,
             stream_mode=["values", "messages"] if on_token else ["values"],
+            subgraphs=True,
             durability="exit",
             interrupt_before=[] if context.wait else ["summarize"],
         )
-        speaking = None
+        nodes = self.graph.builder.nodes
+        subgraphs = [name for name, node in nodes.items() if isinstance(node.runnable, Pregel)]
+        reply = ReplyStream(on_token or (lambda text: None), subgraphs)
         async with aclosing(events):
-            async for mode, data in events:
-                if mode == "values":
+            async for namespace, mode, data in events:
+                if mode == "messages":
+                    reply.on_chunk(*data)
+                elif not namespace:
                     state.update(data)
-                    continue
-                chunk, node, step = data[0], data[1]["langgraph_node"], data[1]["langgraph_step"]
-                if on_token and node == "respond" and chunk.text:
-                    on_token(("" if speaking in {None, step} else "\n\n") + chunk.text)
-                    speaking = step
+                    reply.on_state(data)
+        if "__interrupt__" not in state:  # in case a node replied and went straight to the end
+            turn = self.turn(state)
+            await turn.log_replies(recalled=state.get("recalled", []))
+            state.update(turn.state, warnings=[*state.get("warnings", []), *turn.warnings])

@@ -1,8 +1,11 @@
 """The result of one turn, as `Agent.chat` returns it."""
 
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
+
+from pydantic import BaseModel, ValidationError
 
 from nodes.support.content import users_messages
 from nodes.support.reply import incomplete
@@ -27,6 +30,8 @@ class Turn:
     """If the turn is paused, what it waits for, each with its `id` and `value`."""
     incomplete: str | None = None
     """If the reply is not whole, why: "cut", "filtered", "refused", "empty" or "stopped"."""
+    structured: Any = None
+    """With a `response_format`, the reply as that model. If it does not fit, None."""
 
     @classmethod
     def of(cls, state: Mapping[str, Any], thread_id: str, fields: Iterable[str]) -> Self:
@@ -40,4 +45,20 @@ class Turn:
             message_id=users_messages(state["messages"])[-1].id or "",
             interrupts=state.get("__interrupt__", []),
             incomplete=incomplete(state["messages"][-1]),
+        )
+
+    def parsed_as(self, model: type[BaseModel] | None) -> Self:
+        """Fill `structured` from the JSON that ends the reply. Other text may come before it."""
+        if model is None or self.interrupts:
+            return self
+        reply = self.reply.strip().removesuffix("```")
+        starts = [match.start() for match in re.finditer(r"^[{\[]", reply, re.MULTILINE)]
+        for start in starts or [0]:
+            try:
+                return replace(self, structured=model.model_validate_json(reply[start:]))
+            except ValidationError as error:
+                first = error.errors()[0]
+                fault = f"{'.'.join(map(str, first['loc'])) or 'reply'}: {first['msg']}"
+        return replace(
+            self, warnings=[*self.warnings, f"The reply does not fit {model.__name__}. {fault}."]
         )

@@ -9,8 +9,8 @@ from state.context import Context, resolve
 
 
 async def catch_up(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
-    if not resolve(runtime).wait:  # the caller has this done in the background
-        return {}
     turn = current_turn(state, runtime, engine)
-    outcome = await turn.catch_up()
-    return {**turn.state, "remembered": outcome.changes, "warnings": outcome.warnings}
+    await turn.log_replies(recalled=state.get("recalled", []))  # from nodes other than `respond`
+    # With wait=False, the caller has the rest done in the background.
+    changes = (await turn.catch_up()).changes if resolve(runtime).wait else []
+    return {**turn.state, "remembered": changes, "warnings": turn.warnings}

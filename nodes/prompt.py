@@ -1,5 +1,6 @@
 """What the chat model is sent: the persona, the summary, the recalled memories and the window."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
+from pydantic import BaseModel
 
 from memory import HOW_TO_USE, Recall, as_data, system_message, with_memories
 from nodes.window import has_room, window
@@ -42,6 +44,14 @@ def prompt_for(
     # Writing to a cache costs extra, and is wasted if the next prompt starts at a later turn.
     system.response_metadata["cache_history"] = has_room(recent, limits)
     return [system, *with_memories(recent, recall.for_this_turn)]
+
+
+def format_request(model: type[BaseModel] | None) -> str:
+    """Ask in words for a structured reply, which works with any provider, and beside tools."""
+    if model is None:
+        return ""
+    schema = json.dumps(model.model_json_schema(), ensure_ascii=False)
+    return f"Give your final reply as JSON alone, which fits this JSON Schema: {schema}"
 
 
 def needs_ids(tools: Sequence[BaseTool]) -> bool:

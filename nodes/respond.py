@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 
 from memory import CJK, MemoryEngine
-from nodes.prompt import needs_ids, prompt_for
+from nodes.prompt import format_request, needs_ids, prompt_for
 from nodes.support.reply import WARNINGS, ask, incomplete
 from nodes.turn import current_turn, instructions, opening, reply_so_far, users_time
 from nodes.window import tool_calls, turns, window
@@ -41,15 +41,20 @@ async def respond(
     if model is None:
         reply = _quote(state)
     else:
-        now = users_time(state, engine)
-        persona = "\n\n".join([persona, *instructions(state, runtime), opening(state)]).strip()
+        now, context = users_time(state, engine), resolve(runtime)
+        notes = [
+            *instructions(state, runtime),
+            opening(state),
+            format_request(context.response_format),
+        ]
+        persona = "\n\n".join(filter(None, [persona, *notes])).strip()
         prompt = prompt_for(
             state, persona=persona, fields=fields, now=now, limits=limits, tools=tools
         )
         rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
         offered = tools if rounds < limits.tool_rounds else ()
         async with turn.replying():
-            reply = await ask(model, prompt, offered, limits, resolve(runtime).stop)
+            reply = await ask(model, prompt, offered, limits, context.stop, context.response_format)
 
     if not tool_calls(reply):
         reply.id = reply.id or uuid.uuid4().hex

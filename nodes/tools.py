@@ -1,7 +1,7 @@
 """Run the tools that the model called. Whatever goes wrong becomes a message to the model."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -11,7 +11,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.func import task
 from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import Runtime
-from langgraph.types import Overwrite
+from langgraph.types import Command, Overwrite
 
 from memory import MemoryEngine, UserMemory, clean, clip
 from nodes.support.refusal import check_resumer
@@ -44,8 +44,12 @@ async def tools(
     limits: Limits,
     offered: Sequence[BaseTool],
     fields: Reducers | None = None,
-) -> Update:
-    """Run the calls at once. `fields` are the state's keys that tools may update, with reducers."""
+    nodes: Collection[str] = (),
+) -> Update | Command[Any]:
+    """Run the calls at once. `fields` are the state's keys that tools may update, with reducers.
+
+    A tool may hand the turn to one of `nodes`. If several do, the first call wins.
+    """
     await check_resumer(state, runtime)
     asked, context = cast(AIMessage, state["messages"][-1]), resolve(runtime)
     memory, reducers = user_memory(state, runtime, engine), fields or {}
@@ -70,13 +74,16 @@ async def tools(
 
     # The calls ran at once, but their updates apply in the order that the model made them.
     calls: list[Mapping[str, Any]] = [*asked.tool_calls, *asked.invalid_tool_calls]
-    messages, remembered, changed = [], [], Update()
+    messages, remembered, changed, goto = [], [], Update(), ""
     for call, outcome in zip(calls, outcomes, strict=True):
         if isinstance(outcome, BaseException):  # not a tool's fault, which is an outcome
             raise outcome
         remembered += outcome["remembered"]
         try:
+            if (target := outcome.get("goto")) and (target not in nodes or target == "tools"):
+                raise ValueError(f"The graph has no node {target!r} to hand off to.")
             changed |= _updated({**state, **changed}, outcome["update"], reducers)
+            goto = goto or target or ""
         except Exception as error:
             outcome = crash(call["name"], error)
         text, status = outcome["text"], outcome["status"]
@@ -84,7 +91,16 @@ async def tools(
             ToolMessage(text, tool_call_id=call["id"] or "", name=call["name"], status=status)
         )
     changed = {name: Overwrite(new) if reducers[name] else new for name, new in changed.items()}
-    return {**changed, "messages": messages, "remembered": remembered}
+    update = {**changed, "messages": messages, "remembered": remembered}
+    if not goto:
+        return update
+    messages[-1].response_metadata["handed_to"] = goto
+    return Command(update=update, goto=goto)
+
+
+async def after_tools(state: AgentState) -> list[str]:
+    """Go back to the model, unless a tool has handed the turn to another node."""
+    return [] if "handed_to" in state["messages"][-1].response_metadata else ["respond"]
 
 
 def _updated(state: Mapping[str, Any], update: Update, reducers: Reducers) -> Update:

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field, replace
 
 from langgraph.runtime import Runtime
+from pydantic import BaseModel
 
 from errors import BadInput
 
@@ -35,6 +36,8 @@ class ThreadContext(Context):
     """If false, the graph leaves the memory write to its caller."""
     instructions: str = ""
     """Added to the persona for this turn alone, and never stored."""
+    response_format: type[BaseModel] | None = None
+    """The model that the reply should be JSON for."""
     stop: asyncio.Event | None = None
     """Once it is set, the reply ends with what has been said so far."""
 

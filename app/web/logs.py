@@ -13,6 +13,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 
 from app.web.metrics import FIRST_TOKEN, NODE_TIME, TURNS
+from graph.streaming import speaks
 
 
 class JsonFormatter(logging.Formatter):
@@ -71,7 +72,8 @@ class NodeCosts(BaseCallbackHandler):
     def on_chat_model_start(
         self, serialized: Any, messages: Any, *, run_id: UUID, **run: Any
     ) -> None:
-        self._start(run_id, (run.get("metadata") or {}).get("langgraph_node"))
+        metadata = run.get("metadata") or {}  # every agent's reply counts as `respond`'s
+        self._start(run_id, "respond" if speaks(metadata) else metadata.get("langgraph_node"))
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **run: Any) -> None:
         message = getattr(response.generations[0][0], "message", None)

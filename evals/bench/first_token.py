@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from evals.bench import fixtures
 from evals.bench.fixtures import scratch_database, sentence, settings_of
 from graph.agent import Agent, open_agent
+from graph.streaming import OnToken
 from graph.testing import ScriptedModel
-from graph.thread import OnToken
 
 _PEER = "One node"
 _TURNS, _WARMING = 100, 5  # the first turns load the embedder and the index

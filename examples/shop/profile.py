@@ -5,7 +5,7 @@ from typing import get_args
 
 from typing_extensions import TypedDict
 
-from examples.shop import refunds, tools
+from examples.shop import refunds, returns, tools
 from graph.profile import Profile
 from memory import KINDS, Kind
 
@@ -38,7 +38,9 @@ PROFILE = Profile(
         tools.update_user_preference,
         tools.recommend_products,
         refunds.refund_order,
+        returns.transfer_to_returns,
     ),
+    agents={"returns": returns.returns_specialist},
     kinds=(*KINDS, INTEREST, SHOPPING),
     state=ShopState,
     playbooks=Path(__file__).with_name("playbooks.yaml"),

@@ -43,6 +43,11 @@ class Conversation:
         earlier = takewhile(lambda message: message not in given, self.messages)
         return ["", *(message.text for message in earlier if message.role == "user")][-1]
 
+    @property
+    def replies(self) -> list[Message]:
+        """What the assistant has said since the user last spoke."""
+        return list(takewhile(lambda m: m.role == "assistant", reversed(self.messages)))[::-1]
+
     def begin_turn(self, *, private: bool) -> None:
         """Note in the record which messages the new turn answers, and which are private."""
         record = self._record

@@ -223,6 +223,17 @@ class MemoryTurn:
         except Exception as error:
             self._warn("The reply is missing from the transcript.", error)
 
+    async def log_replies(self, *, recalled: Sequence[Json] | None = None) -> None:
+        """Log all that the assistant has said since the user's message as one reply, if it is new.
+
+        This suits a graph in which several nodes may add to the reply.
+        """
+        record, said = self._record, self._said.replies
+        before_last = {*record.input_ids, *(message.id for message in said[:-1])}
+        if said and record.status == "logged" and record.last_logged in before_last:
+            text = "\n\n".join(message.text for message in said)
+            await self.log_reply(replace(said[-1], text=text), recalled=recalled)
+
     async def catch_up(self) -> Outcome:
         """Finish the user's earlier queued messages, so that this one's extraction sees them."""
         if self.private:

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Coroutine, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeVar
 
+from langchain.agents.structured_output import ProviderStrategy
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
+from pydantic import BaseModel
 
 from memory import (
     cache_options,
@@ -24,6 +27,8 @@ from nodes.support.stream_filter import StreamFilter
 from nodes.window import SKIPPED_UNANSWERED, tool_calls, turns, without_unanswered
 from settings import Limits
 
+T = TypeVar("T")
+
 WARNINGS = {
     "cut": "The reply was cut off before its end.",
     "filtered": "The reply was stopped by the provider's content filter.",
@@ -39,12 +44,17 @@ async def ask(
     tools: Sequence[BaseTool],
     limits: Limits,
     stop: asyncio.Event | None = None,
+    response_format: type[BaseModel] | None = None,
 ) -> AIMessage:
     """Return the model's next message: a reply, or tool calls if the turn has rounds left.
 
     If the provider refuses a prompt that holds unanswered messages, they may be the cause. The
     model is then asked without them, and its reply is marked so that later prompts omit them too.
     """
+    if response_format and not tools:  # beside tools, many providers refuse it or need strict ones
+        with suppress(Rejected):  # the prompt asks for the format too
+            options = ProviderStrategy(response_format).to_model_kwargs()
+            return await _ask_once(model, prompt, (), limits, stop, **options)
     try:
         return await _ask_once(model, prompt, tools, limits, stop)
     except (Moderated, Rejected):
@@ -67,6 +77,7 @@ async def _ask_once(
     tools: Sequence[BaseTool],
     limits: Limits,
     stop: asyncio.Event | None,
+    **options: Any,
 ) -> AIMessage:
     rounds = sum(bool(tool_calls(message)) for turn in turns(prompt)[-1:] for message in turn)
     may_call_tools = bool(tools) and rounds < limits.tool_rounds
@@ -87,8 +98,9 @@ async def _ask_once(
         stream.config(),
         job="reply",
         **cache_options(model, prompt),
+        **options,
     )
-    reply = await (_unless_stopped(call, stop) if stop else call)
+    reply = await unless_stopped(call, stop)
     if reply is None:
         return _text_only(stream.so_far, clean(stream.so_far.text), incomplete="stopped")
     reason = stopped_early(reply)
@@ -103,13 +115,13 @@ async def _ask_once(
     return reply
 
 
-async def _unless_stopped(
-    call: Coroutine[Any, Any, AIMessage], stop: asyncio.Event
-) -> AIMessage | None:
+async def unless_stopped(call: Coroutine[Any, Any, T], stop: asyncio.Event | None) -> T | None:
     """Await the call, or cancel it and return None once `stop` is set.
 
     Cancelling closes the connection, so the provider stops generating too.
     """
+    if stop is None:
+        return await call
     calling, stopping = asyncio.create_task(call), asyncio.create_task(stop.wait())
     try:
         await asyncio.wait([calling, stopping], return_when=asyncio.FIRST_COMPLETED)

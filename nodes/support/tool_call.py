@@ -7,7 +7,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool, ToolException
@@ -33,6 +33,8 @@ class Outcome(TypedDict):
     status: Literal["success", "error"]
     update: Update
     remembered: list[Any]
+    goto: NotRequired[str]
+    """The node to which the tool hands the turn."""
 
 
 class _ToolNode(ToolNode):
@@ -92,16 +94,20 @@ def storable(update: Update) -> Update:
 
 def _to_outcome(output: Any) -> Outcome:
     """Convert ToolNode's output, which is a state update or a list of updates and Commands."""
-    messages, update = [], Update()
+    messages, update, goto = [], Update(), ""
     for part in output if isinstance(output, list) else [output]:
-        if isinstance(part, Command) and part.goto:
-            raise ValueError("A tool's Command may update state, but not choose the next node.")
         update |= dict(part.update or {}) if isinstance(part, Command) else part
         messages += update.pop("messages", [])
+        if isinstance(part, Command) and part.goto:
+            if not isinstance(part.goto, str):
+                raise ValueError("A tool's `goto` must be the name of one node.")
+            goto, messages = part.goto, messages[-1:]  # a hand-off may send the whole history
     text = "\n".join(_text(getattr(message, "content", message)) for message in messages)
     failed = any(getattr(message, "status", None) == "error" for message in messages)
     status: Literal["success", "error"] = "error" if failed else "success"
-    return Outcome(text=text or "Done.", status=status, update=storable(update), remembered=[])
+    return Outcome(
+        text=text or "Done.", status=status, update=storable(update), remembered=[], goto=goto
+    )
 
 
 def _text(content: Any) -> str:
