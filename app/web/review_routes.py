@@ -3,12 +3,22 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict
 
 from app.web.access import Caller, operator
 from graph.forgetting import forget_everywhere
 from memory import Json
 
 router = APIRouter(tags=["review"])
+
+
+class Choice(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    keep: list[str] = []
+    """Those of the `sentences` that must stay."""
+    also: list[str] = []
+    """Those of the `similar` sentences that must go too."""
 
 
 @router.get("/queue")
@@ -32,12 +42,21 @@ async def discard_failed(failed_id: str, access: Caller) -> None:
 
 
 @router.get("/memories/{memory_id}/mentions")
-async def list_mentions(memory_id: str, access: Caller) -> list[Json]:
-    """The sentences in the user's threads that tell of a memory."""
-    return await (await access.engine.mentions(access.memory, memory_id)).find()
+async def list_mentions(
+    memory_id: str,
+    access: Caller,
+    similar: Annotated[
+        bool, Query(description="Also other memories, and what only shares a rare word.")
+    ] = False,
+) -> list[Json]:
+    """The sentences in the user's threads that repeat a memory."""
+    places = await (await access.engine.mentions(access.memory, memory_id)).find()
+    return [place for place in places if similar or ("thread" in place and place["sentences"])]
 
 
 @router.post("/memories/{memory_id}/forget-everywhere", status_code=204)
-async def forget_with_mentions(memory_id: str, access: Caller) -> None:
-    """Forget a memory, and cut those sentences out of the threads."""
-    await forget_everywhere(access.agent, access.memory, memory_id)
+async def forget_with_mentions(
+    memory_id: str, access: Caller, choice: Choice | None = None
+) -> None:
+    """Forget a memory, and cut those sentences out of the threads and other memories' quotes."""
+    await forget_everywhere(access.agent, access.memory, memory_id, **dict(choice or Choice()))
