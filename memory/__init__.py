@@ -41,6 +41,7 @@ from .storage.counts import COUNTS
 from .storage.head import Json
 from .storage.pending import PendingMessage
 from .storage.reader import ROOT
+from .storage.rows import Pause
 from .storage.scope import checked_spaces, label_of
 from .storage.threads import Threads
 from .system import Clock, checked_timezone, in_zone, local_time

@@ -44,6 +44,8 @@ class Head(msgspec.Struct, frozen=True):
     """The time given to the last message queued, or change made, by any replica."""
     due: dict[str, Moment] = {}
     """When each pending message was sent, unless it is out of attempts."""
+    paused: dict[str, Moment] = {}
+    """When each thread began to wait for an operator, by the key of its row."""
     queue: str = "empty"
     """Either "empty" or "waiting", so that the database can filter for heads with a queue."""
     format: int = FORMAT
@@ -64,9 +66,15 @@ class Head(msgspec.Struct, frozen=True):
         for (section, key), row in writes.items():
             if section == "pending" and row and not row.get("failed"):
                 due[key] = msgspec.convert(row["at"], datetime)
+        paused = {key: at for key, at in self.paused.items() if ("threads", key) not in writes}
+        for (section, key), row in writes.items():
+            pause = row.get("pause") if section == "threads" and row else None
+            if pause and pause["for_operator"]:
+                paused[key] = msgspec.convert(pause["at"], datetime)
         return msgspec.structs.replace(
             self,
             due=due,
+            paused=paused,
             queue="waiting" if any(queued.values()) else "empty",
             format=FORMAT,  # so that a replica of an earlier release stops, and loses nothing
             seq=self.seq + len(memories),

@@ -6,7 +6,7 @@ stop the others from being used. Memories and passages have their own encoding, 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -35,6 +35,15 @@ def to_json(row: Any) -> Json:
     return msgspec.json.decode(msgspec.json.encode(row), type=Json)
 
 
+class Pause(msgspec.Struct, frozen=True):
+    """A note that a thread's turn has paused. What it asks is in the checkpoint."""
+
+    at: Moment
+    for_operator: bool = False
+    answer: Literal["", "approved", "declined", "answered"] = ""
+    """Set if the pause was answered and the tool ran, but no reply followed."""
+
+
 class ThreadRow(msgspec.Struct, kw_only=True):
     id: str
     title: str
@@ -49,6 +58,8 @@ class ThreadRow(msgspec.Struct, kw_only=True):
     """Hashes of the secret or forgotten terms that the thread's passages must not contain."""
     forgets: int = 0
     """The head's count of forgets when the user's last message was logged."""
+    pause: Pause | None = None
+    """The transcript's next entry clears it."""
     unverified: bool = False
     """Whether it came from an end user's file, in which replies could be forged."""
     indexed: bool = False

@@ -11,7 +11,7 @@ from ..errors import Erased, NotFound
 from ..language.text import checked_id
 from .head import Json
 from .lease import Lease
-from .rows import ThreadRow
+from .rows import Pause, ThreadRow
 from .scope import key_of
 from .transcript import delete_thread
 from .user_store import UserStore
@@ -40,6 +40,17 @@ class Threads:
         """Count a thread's messages. A thread that does not exist has none."""
         row = await self._store.thread(thread_id)
         return row.messages if row else 0
+
+    async def pause(self, thread_id: str) -> Pause | None:
+        row = await self._store.thread(thread_id)
+        return row.pause if row else None
+
+    async def set_pause(self, thread_id: str, pause: Pause | None) -> None:
+        """Note that a turn has paused, so that the review queue need not read every checkpoint."""
+        async with self._store.transaction() as tx:
+            if (row := await tx.thread(thread_id)) and row.pause != pause:
+                row.pause = pause
+                tx.put_thread(row)
 
     async def checkpoints(self, thread_id: str) -> builtins.list[Json]:
         """List a thread's checkpoints, the oldest first."""

@@ -83,7 +83,7 @@ class Transcript:
         )
         thread.title = thread.title or title_of(entry["text"])
         thread.messages += 1
-        thread.updated_at = time
+        thread.updated_at, thread.pause = time, None
         row = {"format": FORMAT, **entry, "at": time}
         tx.put(entries_of(self._id), entry_key(thread.messages), row)
         key = _position_key(entry["id"])
