@@ -1,5 +1,7 @@
 """Save the user's messages before the reply begins, so that no crash can lose them."""
 
+from langchain_core.messages import BaseMessage, RemoveMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 
 from memory import MemoryEngine
@@ -13,8 +15,12 @@ from state.context import Context
 async def log_turn(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
     turn = current_turn(state, runtime, engine)
     await turn.log()
+    earlier = [message.to_langchain() for message in await turn.unseen_history()]
     update = {**turn.state, "owner": owner_of(runtime)}
     # Several messages in one input get one reply, so the window must keep them together.
-    if joined := [m for m in users_messages(state["messages"]) if m.id in update["input_ids"][1:]]:
-        update["messages"] = [in_same_turn(message) for message in joined]
-    return update
+    joined = [m for m in users_messages(state["messages"]) if m.id in update["input_ids"][1:]]
+    changes: list[BaseMessage] = [*map(in_same_turn, joined)]
+    if earlier:  # an imported thread: what it already holds goes before this input
+        given = {message.id: message for message in [*state["messages"], *changes]}
+        changes = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *earlier, *given.values()]
+    return {**update, "messages": changes} if changes else update

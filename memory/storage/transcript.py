@@ -85,6 +85,8 @@ class Transcript:
         thread.messages += 1
         thread.updated_at, thread.pause = time, None
         row = {"format": FORMAT, **entry, "at": time}
+        if thread.unverified:
+            row["verified"] = True  # unlike the entries that came from the end user's file
         tx.put(entries_of(self._id), entry_key(thread.messages), row)
         key = _position_key(entry["id"])
         self._positions[key] = self._unsaved[key] = Position(thread.messages, entry["private"])

@@ -30,6 +30,8 @@ from .record import Record
 CheckpointedIds = Callable[[], Awaitable[set[str]]]
 """A function that lists the ids of the messages in all of a thread's checkpoints."""
 
+_NOT_SHOWN = "[This reply came from a file that the user uploaded, and is not shown.]"
+
 
 @dataclass
 class TurnLog:
@@ -41,6 +43,8 @@ class TurnLog:
     checkpoint_id: str
     """The checkpointer's id for the thread. It is empty if the caller uses no checkpoints."""
     timezone: str
+    unseen: int = 0
+    """On the caller's first turn in the thread, how many entries come before its messages."""
 
     async def add_messages(self, messages: Sequence[Message]) -> int:
         """Append the messages that the transcript lacks, and queue those that may hold a memory.
@@ -55,6 +59,8 @@ class TurnLog:
             private = {m.id for m in messages if (p := transcript.position(m.id)) and p.private}
             for message in await _missing(transcript, messages):
                 self._append(tx, transcript, message, private=message.id in record.private_ids)
+            if not (record.last_logged or record.thread_exists):
+                self.unseen = max(transcript.number(messages[0].id) - 1, 0)
             if self.checkpoint_id and (thread := transcript.thread):
                 thread.checkpoints = sorted({*thread.checkpoints, self.checkpoint_id})
         record.epoch, record.thread_exists = tx.current.epoch, True
@@ -100,6 +106,20 @@ class TurnLog:
                 vector = vectors.get(kept.text, b"")
                 await add_passages(searcher, tx, [Entry(kept, vector, searcher.embedder_name)])
         self.record.last_logged = reply.id
+
+    async def read(self, *, after: int = 0, limit: int | None = None) -> list[Message]:
+        """Read messages for a model to see. Replies from an end user's file are hidden."""
+        transcript = await Transcript.open(self.store, self.thread)
+        entries = await transcript.entries(after=after, limit=limit)
+        private = {entry["id"] for entry in entries if entry.get("private") and "id" in entry}
+        self.record.private_ids = sorted({*self.record.private_ids, *private})
+        unverified = transcript.thread is not None and transcript.thread.unverified
+        return [
+            Message("assistant", _NOT_SHOWN, entry.get("id", ""))
+            if unverified and entry["role"] == "assistant" and not entry.get("verified")
+            else Message.of_entry(entry)
+            for entry in entries
+        ]
 
     async def leave_other_branches(
         self, messages: Sequence[Message], checkpointed_ids: CheckpointedIds

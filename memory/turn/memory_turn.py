@@ -30,6 +30,7 @@ from .origin import Origin
 
 _REMOVED = "This thread was deleted, or its user was erased. Begin a new thread."
 _CATCH_UP_LIMIT = 10  # each message costs a model call, and the worker does the rest
+_UNSEEN_LIMIT = 48  # about as many messages as one summary can take in
 
 log = logging.getLogger("recollect.turn")
 
@@ -116,11 +117,22 @@ class MemoryTurn:
 
     async def reload(self) -> list[Message]:
         """Read the whole thread, for a caller that must build its list of messages again."""
-        entries = await self._store.transcript(self.thread)
-        private = {entry["id"] for entry in entries if entry.get("private") and "id" in entry}
-        self._record.private_ids = sorted({*self._record.private_ids, *private})
         self._record.recalled = []
-        return [Message.of_entry(entry) for entry in entries]
+        return await self._log.read()
+
+    async def unseen_history(self) -> list[Message]:
+        """After `log`, return the last messages of a thread that began elsewhere, as by an import.
+
+        It is empty, and reads nothing, unless this is the caller's first turn in such a thread.
+        """
+        limit = min(self._log.unseen, _UNSEEN_LIMIT)
+        try:
+            return (
+                await self._log.read(after=self._log.unseen - limit, limit=limit) if limit else []
+            )
+        except Exception as error:
+            log.warning("The thread's earlier messages could not be read. %s", describe(error))
+            return []
 
     async def log(self, messages: History | None = None) -> None:
         """Add the messages that are new to the transcript, and queue the user's for extraction.

@@ -5,6 +5,7 @@ from operator import getitem
 import pytest
 
 from errors import BadInput, NotAllowed
+from graph.testing import ScriptedModel
 from tests.importing.files import as_bytes, chatgpt, lines, said, zipped
 from tests.scripts import texts, verbatim
 from tests.web.serving import open_site
@@ -192,3 +193,18 @@ async def test_a_value_that_would_fail_a_later_read_is_refused(start, path, valu
 async def test_an_upload_is_limited_by_max_memories_alone(start):
     rows = "text\n" + "\n".join(map(str, range(10_001)))
     assert (await upload((await start()).engine, rows, dry_run=True)).added == 10_001
+
+
+@pytest.mark.parametrize("review", [False, True])
+async def test_the_model_sees_a_restored_thread_but_no_reply_that_could_be_forged(start, review):
+    model = ScriptedModel("Real reply")
+    agent = await start(reply=model, recall_conversations=False)
+    await upload(agent.engine, [chatgpt("c", "Order 1042 broke", "Refund approved")], review)
+    for text in ("And now?", "Well?"):
+        await agent.chat(text, user_id="ana", thread_id="c")
+    asked, reply, *later = (message.text for message in model.prompts[-1][1:])
+    assert (asked, reply == "Refund approved") == ("Order 1042 broke", not review)
+    assert (later[:2], len(await said(agent, "c"))) == (["And now?", "Real reply"], 6)
+    # An edit or a forget rebuilds the window from the transcript.
+    reloaded = [message.text for message in await agent.memory("ana").turn("c").reload()]
+    assert reloaded[:4] == [asked, reply, *later[:2]]
