@@ -48,6 +48,7 @@ class MemoryLimits(BaseModel):
     review: Literal["none", "doubtful", "all"] = "doubtful"
     sensitive_topics: str = ""
     extraction_notes: str = ""
+    extract_every: Annotated[int, Field(ge=1, le=20)] = 1
     model_timeout: PositiveFloat = 60
     write_attempts: PositiveInt = 3
     max_memories: PositiveInt = 50_000

@@ -12,13 +12,15 @@ from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from contextvars import Context
 from datetime import date
+from itertools import islice
 from typing import Any, TypeVar
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from langgraph.store.base import BaseStore
 
 from .errors import Erased, describe
 from .storage.user_store import UserStore, heads_with_a_queue
+from .writing.batching import QUIET
 from .writing.queue import Outcome, WriteQueue
 from .writing.writer import Writer
 
@@ -27,7 +29,8 @@ T = TypeVar("T")
 POLL_SECONDS = 10.0
 """The time between looks. During an outage it doubles, up to four times this."""
 USERS_AT_ONCE = 4
-_MESSAGES_AT_ONCE = 10  # of one user, before the worker turns to the next
+_BATCHES_AT_ONCE = 10  # of one user, before the worker turns to the next
+_NEW_THREAD_SECONDS = 10  # that a reply waits for the extraction of another thread's messages
 
 log = logging.getLogger("recollect.memory")
 
@@ -41,6 +44,8 @@ class Worker:
         self._watched: dict[BaseStore, bool] = {}
         """The stores to look in, each with whether to go on looking once it has no work."""
         self._used_on = LRUCache[tuple[str, str], date](100_000)
+        self._may_wait = TTLCache[tuple[BaseStore, str], UserStore](100_000, 2 * QUIET.seconds)
+        """The users whose messages this process may have left waiting for a fuller batch."""
 
     # Work that a caller hands over
 
@@ -52,16 +57,38 @@ class Worker:
         task.add_done_callback(self._forget_task)
         return task
 
-    def drain(self, store: UserStore) -> asyncio.Task[Outcome]:
-        """Start extracting from a user's queued messages now, in the background."""
+    def drain(self, store: UserStore, thread: str = "") -> asyncio.Task[Outcome]:
+        """Start extracting from a user's queued messages. Those of `thread` may wait for more."""
 
         async def drain() -> Outcome:
             self.watch(store.base)  # for whatever fails
-            outcome = await WriteQueue(self.writer, store.during(None)).drain()
+            self.note_waiting(store)
+            outcome = await WriteQueue(self.writer, store.during(None)).drain(thread=thread)
             _log_warnings(outcome)
             return outcome
 
         return self.start(drain())
+
+    def note_waiting(self, store: UserStore) -> None:
+        """Have the timer and `flush` extract the messages that a turn may leave waiting."""
+        if self.writer.batch_size > 1:
+            self._may_wait[store.base, store.label] = store.during(None)
+            self.watch(store.base)
+
+    async def finish_other_threads(self, store: UserStore, thread: str) -> None:
+        """Extract what the user left waiting in another thread, so that this one can recall it."""
+        if self.writer.batch_size > 1:
+            await asyncio.wait(
+                [self.start(self._finish_waiting(store, but_thread=thread))],
+                timeout=_NEW_THREAD_SECONDS,
+            )
+
+    async def _finish_waiting(self, store: UserStore, *, but_thread: str | None = None) -> None:
+        """Extract a user's last batch, unless a backlog or a fault is what it waits for."""
+        waiting = [m for m in await store.pending() if not m.failed and m.thread != but_thread]
+        if 0 < len(waiting) <= self.writer.batch_size and not any(m.error for m in waiting):
+            queue = WriteQueue(self.writer, await store.during(None).in_present_epoch())
+            _log_warnings(await queue.finish(waiting, wait_for_lease=but_thread is None))
 
     def note_use(self, store: UserStore, memory_ids: Iterable[str]) -> None:
         """Record in the background that memories were recalled, at most once a day for each."""
@@ -80,9 +107,13 @@ class Worker:
             self.start(note())
 
     async def flush(self) -> None:
-        """Wait for all the work that was handed over, and for whatever that starts."""
-        while self._tasks:
-            await asyncio.wait(set(self._tasks))
+        """Wait for all the work that was handed over, and extract what waits for a fuller batch."""
+        while self._tasks or self._may_wait:
+            if self._tasks:
+                await asyncio.wait(set(self._tasks))
+            else:
+                for key in list(islice(self._may_wait, USERS_AT_ONCE)):
+                    self.start(self._finish_waiting(self._may_wait.pop(key)))
 
     def _forget_task(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
@@ -140,7 +171,7 @@ class Worker:
             elif any(outcome.held_up and outcome.warnings for outcome in outcomes):
                 return False
             for store, outcome in zip(chosen, outcomes, strict=True):
-                if outcome.finished == _MESSAGES_AT_ONCE:
+                if outcome.finished >= _BATCHES_AT_ONCE:
                     stores.append(store)
         return True
 
@@ -150,7 +181,7 @@ class Worker:
             m for m in await store.pending() if not m.failed and (has_model or not m.needs_model)
         ]
         queue = WriteQueue(self.writer, store)
-        outcome = await queue.finish(due[:_MESSAGES_AT_ONCE])
+        outcome = await queue.finish(queue.ready(due, _BATCHES_AT_ONCE))
         _log_warnings(outcome)
         return outcome
 

@@ -95,7 +95,7 @@ async def _extract(memory: UserMemory, text: str) -> Outcome:
         await turn.log([{"role": "user", "content": text, "id": uuid.uuid4().hex}])
         if turn.error:
             raise turn.error
-        outcome = await turn.write(await turn.propose())
+        outcome = await turn.write(await turn.propose(may_wait=False))
     return replace(outcome, warnings=turn.warnings)
 
 

@@ -12,6 +12,7 @@ from ..admin.progress import Progress, unwatched
 from ..record import Memory
 from ..storage.pending import PendingMessage
 from ..storage.scope import Scope
+from ..writing import batching
 from ..writing.commit import check_room
 from ..writing.gate import worth_a_call
 from ..writing.writer import Writer
@@ -200,11 +201,13 @@ class Importer:
         self.result.added += len(candidates)
         self.result.extracted += len(candidates)
         destination = await self.destination(scope)
-        for candidate in () if self.dry_run else candidates:
-            self._advance(1)
-            message = spool.get(candidate.place, PendingMessage)
-            await destination.enqueue({candidate.id: message})
-            self.warn((await destination.queue.finish([message])).warnings)
+        for chunk in () if self.dry_run else chunks(candidates):
+            messages = [spool.get(candidate.place, PendingMessage) for candidate in chunk]
+            ids = (candidate.id for candidate in chunk)
+            for batch in batching.batches(messages, self.writer.batch_size):
+                self._advance(len(batch))
+                await destination.enqueue({next(ids): message for message in batch})
+                self.warn((await destination.queue.finish(list(batch))).warnings)
 
     def _advance(self, steps: int) -> None:
         self.progress(self._done, self._total)

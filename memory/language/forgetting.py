@@ -21,6 +21,13 @@ _REQUESTS = [
         r"^(?:请你?|麻烦你?|帮我){0,2}删[掉除](.*记忆)",
     )
 ]
+# Far looser, since a false match only makes an extraction call come sooner.
+_HINT = re.compile(
+    r"(?i)forg[eo]t|delet|eras|remov|wipe|purge|scrub|memor|(?:n.?t|not|never|stop) (?:\w+ )?"
+    r"(?:remember|keep|stor|sav|record|retain|mention)|off the record|from your"
+    r"|忘|[删刪抹]|清[除空掉]|[记記][忆憶]|[别不].{0,2}[记記存提]|消し|削除|잊|삭제"
+    r"|olvid|borr[ae]|oubli|efface|supprim|verg[ei]ss|lösch|esque[cç]|apag|dimentic|забуд|удал"
+)
 _NO_TOPIC = re.compile(
     r"\b(?:everything|anything|said|told|mentioned|know|remember|memory|memories|number|details?)\b"
     r"|关于|所有|一切|全部|记忆|事情?|信息|刚才|说[过的]|号码?"
@@ -40,6 +47,11 @@ def topics_to_forget(text: str) -> list[set[str]]:
     said = (clause for sentence in sentences(text) for clause in clauses(sentence))
     requests = (request.search(clause) for clause in said for request in _REQUESTS)
     return [telling(_NO_TOPIC.sub(" ", request[1])) for request in requests if request]
+
+
+def may_ask_to_forget(text: str) -> bool:
+    """Whether the text has any word that a request to forget is likely to have."""
+    return bool(_HINT.search(text))
 
 
 def telling(text: str) -> set[str]:

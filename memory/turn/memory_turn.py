@@ -156,8 +156,9 @@ class MemoryTurn:
     async def recall(
         self, *, window: Iterable[str] | None = None, with_ids: bool = False
     ) -> Recall:
-        """Choose what the model should be told before it replies. This calls no model.
+        """Choose what the model should be told before it replies.
 
+        This calls no model, unless `EXTRACT_EVERY` has left messages of another thread waiting.
         `window` has the ids of the messages that the model sees, whose exchanges are not recalled.
         By default they are all of the turn's messages.
         """
@@ -167,6 +168,7 @@ class MemoryTurn:
                 await self._is_logged()  # which retracts the memories of any later turns
             if self._record.status == "failed":
                 await self._observe()
+            await self._worker.finish_other_threads(self._store, self.thread)
             seen = (message.id for message in self._said.messages) if window is None else window
             recall = await self._searcher.recall(
                 self._store,
@@ -257,7 +259,9 @@ class MemoryTurn:
             *others, latest = self._record.input_ids or [self._message().message]
             try:
                 outcome = await self._queue.catch_up(
-                    exclude_id=passage_id(self.thread, latest), limit=_CATCH_UP_LIMIT + len(others)
+                    thread=self.thread,
+                    exclude_id=passage_id(self.thread, latest),
+                    limit=_CATCH_UP_LIMIT + len(others),
                 )
             except Exception as error:
                 self._warn("The queue could not be read.", error)
@@ -266,10 +270,11 @@ class MemoryTurn:
         self.warnings += outcome.warnings
         return replace(outcome, warnings=self.warnings[before:])
 
-    async def propose(self) -> Json | None:
+    async def propose(self, *, may_wait: bool = True) -> Json | None:
         """Ask the extractor what to remember. Returns JSON for `write`, or None if there is none.
 
-        A private turn and small talk cost no model call.
+        A private turn and small talk cost no model call. If `may_wait`, neither does a message
+        that `EXTRACT_EVERY` leaves for a later call.
         """
         self._proposed = True
         if self._record.status in {"failed", "removed"}:
@@ -284,9 +289,10 @@ class MemoryTurn:
             self.warnings.append("A private turn changes no memory, so nothing was forgotten.")
         if self.private or not worth_a_call(message.text, asked=message.asked):
             return None
+        self._worker.note_waiting(self._store)
         try:
             async with Lease(self._store, message.id).keep():
-                return await self._queue.propose(message)
+                return await self._queue.propose(message, may_wait=may_wait)
         except Exception as error:
             await self._note_failure(message, error)
             return None
@@ -305,7 +311,7 @@ class MemoryTurn:
     def write_later(self) -> asyncio.Task[Outcome]:
         """Have the worker do `catch_up`, `propose` and `write` now. `flush` waits for it."""
         self._proposed = True
-        return self._worker.drain(self._store)
+        return self._worker.drain(self._store, self.thread)
 
     async def close(self, *, write: bool = True) -> None:
         """End the turn, however it went. Calling this again does no harm.

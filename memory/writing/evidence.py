@@ -22,6 +22,10 @@ class Evidence:
         secrets = [*find_secrets(said.text), *answered_secrets(said.asked, said.text)]
         self._secrets = {secret: fold(secret) or secret for secret in secrets}
 
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._secrets)
+
     def check_quote(self, quote: str) -> None:
         """Raise BadInput unless the message holds the quote, in which an ellipsis marks a gap."""
         pieces = [piece for piece in _GAP.split(quote) if fold(piece)]

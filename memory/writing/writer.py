@@ -1,4 +1,4 @@
-"""From one message to memories: the gate, the extractor, the checks, then one commit."""
+"""From messages to memories: the gate, the extractor, the checks, then one commit."""
 
 from collections.abc import Collection, Mapping
 
@@ -11,7 +11,7 @@ from ..storage.pending import PendingMessage
 from ..storage.rows import PENDING
 from ..storage.transcript import forbid_passage
 from ..storage.user_store import UserStore
-from .briefing import earlier_turns, known_memories
+from .batching import Batch, as_one, earlier_for_batch, known_for_batch
 from .checks import Checks
 from .commit import open_draft, save_draft
 from .extractor import Extractor
@@ -41,17 +41,21 @@ class Writer:
         )
         self.checks = Checks(kinds, limits, searcher.clock)
 
-    async def propose(
-        self, store: UserStore, message: PendingMessage
-    ) -> tuple[Proposals, list[str]]:
+    @property
+    def batch_size(self) -> int:
+        """How many messages may share a call. With no model there is no call to save."""
+        return self.searcher.limits.extract_every if self.extractor.model else 1
+
+    async def propose(self, store: UserStore, batch: Batch) -> tuple[Proposals, list[str]]:
         """Ask the extractor. Returns its proposals, and the ids of the memories that it saw."""
-        if not worth_a_call(message.text, asked=message.asked):
+        batch = [message for message in batch if worth_a_call(message.text, asked=message.asked)]
+        if not batch:
             return Proposals(memories=[]), []
         known, earlier = {}, []
         if self.extractor.model:
-            known = await known_memories(self.searcher, store, message)
-            earlier = await earlier_turns(store, message)
-        return await self.extractor.propose(message, [*known.values()], earlier), [*known]
+            known = await known_for_batch(self.searcher, store, batch)
+            earlier = await earlier_for_batch(store, batch)
+        return await self.extractor.propose(as_one(batch), [*known.values()], earlier), [*known]
 
     async def apply(
         self,
