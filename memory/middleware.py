@@ -3,112 +3,166 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Annotated, Any, NotRequired, TypeVar
 
-from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
+import msgspec
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AnyMessage, SystemMessage
+from langchain_core.tracers.context import register_configure_hook
+from langgraph.channels import UntrackedValue
+from langgraph.config import get_config
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
+from .adapters.agent_run import AgentRun, Progress
 from .adapters.blocking import Blocking
 from .engine import MemoryEngine
 from .errors import BadInput, describe, needs_extra
-from .language.text import MAX_MESSAGE
-from .turn.history import exchanges
-from .turn.messages import MAX_MESSAGES
-from .user import UserMemory
+from .turn.messages import Message
+from .writing.prompt_cache import with_cache_mark
+from .writing.signed_thinking import record_prompt, without_stale_thinking
 
 with needs_extra("langchain"):
-    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+    from langchain.agents.middleware import (
+        AgentMiddleware,
+        AgentState,
+        ExtendedModelResponse,
+        ModelRequest,
+        ModelResponse,
+    )
+    from langchain.agents.middleware.types import PrivateStateAttr
 
 T = TypeVar("T")
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
+Update = dict[str, Any]
 
 _BLOCKED_AFTER = 10.0  # seconds in which the event loop has run nothing
+_IN_A_TURN = "recollect_turn"
+"""The template's graph sets this in its metadata: "recalled" if the prompt has the memories."""
 
 log = logging.getLogger("recollect.memory")
 
 
+class _State(AgentState[Any]):
+    recollect_progress: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
+    recollect_input: NotRequired[Annotated[list[Message], UntrackedValue, PrivateStateAttr]]
+
+
+class _ModelCalls(BaseCallbackHandler):
+    """Notices a failed model call, for which inner middleware may return an unmarked notice."""
+
+    run_inline = True
+    last_failed = False
+
+    def on_llm_end(self, *args: Any, **kwargs: Any) -> None:
+        self.last_failed = False
+
+    def on_llm_error(self, *args: Any, **kwargs: Any) -> None:
+        self.last_failed = True
+
+
+_model_calls = ContextVar[_ModelCalls | None]("recollect_model_calls", default=None)
+register_configure_hook(_model_calls, inheritable=True)
+
+
+@contextmanager
+def _watching() -> Iterator[_ModelCalls]:
+    calls = _ModelCalls()
+    token = _model_calls.set(calls)
+    try:
+        yield calls
+    finally:
+        _model_calls.reset(token)
+
+
 class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Reads `user_id` from the run's context, and `tenant`, `spaces`, `remember` and `timezone` if
-    it has them. A fault in memory is logged, and never costs the reply.
+    """Tells the model what is remembered of the user, and remembers each run's input and reply.
+
+    It reads `user_id` from the run's context or its `configurable`, with `tenant`, `spaces`,
+    `remember` and `timezone` if they are there. With `remember=False`, or in a run that is nested
+    in another graph, it only recalls. A fault in memory is logged, and never costs the reply.
     """
 
-    def __init__(self, engine: MemoryEngine | Blocking) -> None:
-        self._engine: MemoryEngine = engine.wrapped if isinstance(engine, Blocking) else engine
+    state_schema = _State
+
+    def __init__(self, engine: MemoryEngine | Blocking, *, remember: bool = True) -> None:
+        self._given_engine, self._remember = engine, remember
+
+    def before_agent(self, state: Any, runtime: Runtime[Any]) -> Update:
+        run = self._run(state, runtime)
+        run.start(state["messages"])
+        return _update(run)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
-        return await handler(await self._await(self._before_model(request)))
-
-    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
-        return handler(self._wait(self._before_model(request)))
-
-    async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> None:
-        await self._await(self._remember(state, runtime))
-
-    def after_agent(self, state: Any, runtime: Runtime[Any]) -> None:
-        self._wait(self._remember(state, runtime))
-
-    async def _before_model(self, request: Request) -> Request:
-        """Save the user's message now: the run may fail or pause, or summarise it away."""
-        told, messages = await self._with_memories(request), request.state["messages"]
-        if messages and messages[-1].type == "human":
-            await self._remember(request.state, request.runtime)
-        return told
-
-    async def _with_memories(self, request: Request) -> Request:
-        """The block goes into this one request, and is never saved as a message."""
-        memory, timezone = self._user(request.runtime), _given(request.runtime, "timezone", "")
-        history = _history(request.messages)
-        said = ["", "", *(m.text for m in history if isinstance(m, HumanMessage))]
+    ) -> ExtendedModelResponse[Any]:
+        run = self._run(request.state, request.runtime)
+        request = await self._await(_with_memories(run, request))
         try:
-            block = await memory.recall(
-                said[-1],
-                previous=said[-2],
-                timezone=timezone,
-                thread=_thread(request.runtime),
-                window=[said.message.id for said in exchanges(history)],
-            )
-        except Exception as error:
-            log.warning("Nothing could be recalled. %s", describe(error))
-            return request
-        if not block.text:
-            return request
-        system = request.system_message or SystemMessage("")
-        if isinstance(system.content, str):
-            content: Any = f"{system.content}\n\n{block.text}".lstrip()
-        else:
-            content = [*system.content, {"type": "text", "text": block.text}]
-        return request.override(system_message=system.model_copy(update={"content": content}))
+            with _watching() as calls:
+                response = await handler(request)
+        finally:
+            await self._await(_logging_faults(run.extract()))
+        return _noted(run, request, response, calls)
 
-    async def _remember(self, state: Any, runtime: Runtime[Any]) -> None:
-        memory = self._user(runtime)
+    def wrap_model_call(
+        self, request: Request, handler: Callable[[Request], Response]
+    ) -> ExtendedModelResponse[Any]:
+        run = self._run(request.state, request.runtime)
+        request = self._wait(_with_memories(run, request))
         try:
-            await memory.remember(
-                _history(state["messages"]),
-                thread=_thread(runtime),
-                private=not _given(runtime, "remember", True),
-                timezone=_given(runtime, "timezone", ""),
-            )
-        except Exception as error:
-            log.warning("A turn was not remembered. %s", describe(error))
+            with _watching() as calls:
+                response = handler(request)
+        finally:
+            self._wait(_logging_faults(run.extract()))
+        return _noted(run, request, response, calls)
 
-    def _user(self, runtime: Runtime[Any]) -> UserMemory:
-        user_id = _given(runtime, "user_id", "")
-        if not user_id:
+    async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> Update:
+        return await self._await(_finish(self._run(state, runtime), state))
+
+    def after_agent(self, state: Any, runtime: Runtime[Any]) -> Update:
+        return self._wait(_finish(self._run(state, runtime), state))
+
+    def _run(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> AgentRun:
+        config, info = get_config(), runtime.execution_info
+        sources = [runtime.context, config.get("configurable", {})]
+        given = next((source for source in sources if _read(source, "user_id", "")), None)
+        if given is None:
             raise BadInput("No user id was given. Pass context=Context(user_id=...).")
-        tenant, spaces = _given(runtime, "tenant", ""), _given(runtime, "spaces", ())
-        return self._engine.user(user_id, tenant=tenant, spaces=spaces)
+        tenant, spaces = _read(given, "tenant", ""), _read(given, "spaces", ())
+        # The metadata names the calling graph's task, even if this run has a thread of its own.
+        metadata = config.get("metadata", {})
+        caller = str(metadata.get("checkpoint_ns", ""))
+        task = info.checkpoint_ns if info else ""
+        nested = "|" in task or (":" in caller and caller != task)
+        return AgentRun(
+            self._engine().user(_read(given, "user_id", ""), tenant=tenant, spaces=spaces),
+            thread=str(info.thread_id) if info and info.thread_id else "default",
+            timezone=_read(given, "timezone", ""),
+            private=not all(_read(source, "remember", True) for source in sources),
+            remembers=self._remember and not nested and _IN_A_TURN not in metadata,
+            recalls=metadata.get(_IN_A_TURN) != "recalled",
+            progress=msgspec.convert(state.get("recollect_progress", {}), Progress),
+            input=state.get("recollect_input", []),
+        )
+
+    def _engine(self) -> MemoryEngine:
+        """Unwrap a BlockingMemory each time, so that it can refuse to work after a fork."""
+        given = self._given_engine
+        engine: MemoryEngine = given.wrapped if isinstance(given, Blocking) else given
+        return engine
 
     async def _await(self, work: Coroutine[Any, Any, T]) -> T:
         """The engine's connections belong to the event loop that opened it."""
-        loop = self._engine.loop or asyncio.get_running_loop()
+        loop = self._engine().loop or asyncio.get_running_loop()
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
-        loop = self._engine.loop
+        loop = self._engine().loop
         if loop is None or _is_blocked(loop):
             work.close()
             raise BadInput(
@@ -127,22 +181,58 @@ def _is_blocked(loop: asyncio.AbstractEventLoop) -> bool:
     return not answered.wait(_BLOCKED_AFTER)
 
 
-def _history(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-    """Cut to the limits of `remember`, or one long message would stop the thread's memory."""
-    return [
-        m.model_copy(update={"content": m.text[:MAX_MESSAGE]}) if len(m.text) > MAX_MESSAGE else m
-        for m in messages[-MAX_MESSAGES:]
-        # Other middleware speaks in the user's role, as when it puts a summary in the history.
-        if "lc_source" not in m.additional_kwargs
-    ]
+async def _with_memories(run: AgentRun, request: Request) -> Request:
+    """Add the recalled block to this one request. It is never saved as a message."""
+    system = request.system_message
+    if system and "cache_control" not in request.model_settings:
+        system = with_cache_mark(request.model, system)  # the block changes, so it comes after
+    try:
+        if run.recalls and (block := (await run.before_model(request.messages)).text):
+            system = _with_text(system or SystemMessage(""), block)
+    except Exception as error:
+        log.warning("Nothing could be recalled. %s", describe(error))
+    request = request.override(system_message=system)
+    sendable = without_stale_thinking(_prompt(request), request.tools)
+    return request.override(messages=sendable[1:] if system else sendable)
 
 
-def _thread(runtime: Runtime[Any]) -> str:
-    run = runtime.execution_info
-    return str(run.thread_id) if run and run.thread_id else "default"
+def _with_text(system: SystemMessage, text: str) -> SystemMessage:
+    if isinstance(system.content, str):
+        content: Any = f"{system.content}\n\n{text}".lstrip()
+    else:
+        content = [*system.content, {"type": "text", "text": text}]
+    return system.model_copy(update={"content": content})
 
 
-def _given(runtime: Runtime[Any], name: str, default: Any) -> Any:
-    context = runtime.context
-    value = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+def _prompt(request: Request) -> list[AnyMessage]:
+    return [*filter(None, [request.system_message]), *request.messages]
+
+
+def _noted(
+    run: AgentRun, request: Request, response: Response, calls: _ModelCalls
+) -> ExtendedModelResponse[Any]:
+    for message in response.result:
+        record_prompt(message, _prompt(request), request.tools)
+    run.note_response([] if calls.last_failed else response.result)
+    return ExtendedModelResponse(response, Command(update=_update(run)))
+
+
+async def _finish(run: AgentRun, state: Mapping[str, Any]) -> Update:
+    await _logging_faults(run.finish(state["messages"], state.get("structured_response")))
+    return _update(run)
+
+
+async def _logging_faults(work: Awaitable[None]) -> None:
+    try:
+        await work
+    except Exception as error:
+        log.warning("A turn was not remembered. %s", describe(error))
+
+
+def _update(run: AgentRun) -> Update:
+    return {"recollect_progress": msgspec.to_builtins(run.progress), "recollect_input": run.input}
+
+
+def _read(source: Any, name: str, default: Any) -> Any:
+    value = source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
     return default if value is None else value

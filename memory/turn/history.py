@@ -5,6 +5,7 @@ said it: the second "I live in Leeds" has the id HASH-2.
 """
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -22,7 +23,7 @@ class Exchange:
 
     @property
     def reply_id(self) -> str:
-        return _reply_id(self.message.id)
+        return reply_id(self.message.id)
 
 
 def exchanges(history: History) -> list[Exchange]:
@@ -44,8 +45,11 @@ async def new_exchanges(store: Reader, thread: str, history: list[Exchange]) -> 
     """List the exchanges whose message is new to the thread, or whose reply is."""
     if not history:
         return []
-    await _correct_ids(store, thread, history)
-    transcript = await Transcript.open(store, thread, [said.message.id for said in history])
+    ids = [said.message.id for said in history]
+    transcript = await Transcript.open(store, thread, ids)
+    await _correct_ids(store, thread, history, transcript)
+    if (corrected := [said.message.id for said in history]) != ids:
+        transcript = await Transcript.open(store, thread, corrected)
     new: list[Exchange] = []
     for said in history:
         number = transcript.number(said.message.id)
@@ -54,10 +58,32 @@ async def new_exchanges(store: Reader, thread: str, history: list[Exchange]) -> 
     return new
 
 
-async def _correct_ids(store: Reader, thread: str, history: list[Exchange]) -> None:
+async def identify_input(
+    store: Reader, thread: str, history: list[Message], input_ids: list[str], after: str
+) -> list[Message]:
+    """Return the messages of a history that have `input_ids`, with their ids in the transcript.
+
+    `after` is the last entry that is known to be older than they are, if the caller knows one.
+    """
+    end = max(place for place, message in enumerate(history, 1) if message.id in input_ids)
+    said = [message for message in history[:end] if message.role == "user"]
+    found = exchanges(history[:end])
+    chosen = [new for old, new in zip(said, found, strict=True) if old.id in input_ids]
+    with suppress(Exception):  # in an outage, the ids that the history alone gives will do
+        if not after:
+            transcript = await Transcript.open(store, thread, [e.message.id for e in found])
+            await _correct_ids(store, thread, found, transcript)
+        for exchange in chosen if after else []:
+            id_, _ = await _latest_id(store, thread, exchange, after=after)
+            exchange.message = replace(exchange.message, id=id_)
+    return list({exchange.message.id: exchange.message for exchange in chosen}.values())
+
+
+async def _correct_ids(
+    store: Reader, thread: str, history: list[Exchange], transcript: Transcript
+) -> None:
     """Correct the first and last ids, which are wrong if the host sends only recent messages."""
     first, last = history[0], history[-1]
-    transcript = await Transcript.open(store, thread, [said.message.id for said in history])
     knows_first, knows_last = (transcript.number(said.message.id) for said in (first, last))
     if len(history) == 1 and knows_first:
         id_, is_new = await _latest_id(store, thread, first, after=None)
@@ -86,17 +112,17 @@ async def _latest_id(
     while True:
         tried *= 8
         ids = [f"{name}-{n}" for n in range(1, tried + 1)]
-        transcript = await Transcript.open(store, thread, [after or "", *ids, *map(_reply_id, ids)])
+        transcript = await Transcript.open(store, thread, [after or "", *ids, *map(reply_id, ids)])
         if not transcript.number(ids[-1]):
             break
     times = next(n for n, id_ in enumerate(ids) if not transcript.number(id_))
     last = f"{name}-{times}"
     if after is not None:
-        is_new = transcript.number(after) > transcript.number(last)
+        is_new = transcript.number(after) >= transcript.number(last)
     else:
         head, row = await store.head(), transcript.thread
         forgot = bool(head and row and head.forgets != row.forgets) and not said.reply
-        is_last = len(transcript) in {transcript.number(last), transcript.number(_reply_id(last))}
+        is_last = len(transcript) in {transcript.number(last), transcript.number(reply_id(last))}
         is_new = forgot or not is_last
     return (f"{name}-{times + 1}" if is_new else last), is_new
 
@@ -113,7 +139,7 @@ async def _id_by_reply(store: Reader, thread: str, said: Exchange) -> str:
     return str(ids.get(said.reply) or ids.get(None, ""))
 
 
-def _reply_id(message_id: str) -> str:
+def reply_id(message_id: str) -> str:
     return f"{message_id}-reply"
 
 

@@ -88,18 +88,23 @@ class TurnLog:
 
         async with self._transaction([message.message, reply.id]) as (tx, transcript):
             position = transcript.position(message.message)
-            if position is None or transcript.position(reply.id):
-                return  # another run has edited the message, or has logged this reply
+            if position is None:
+                return  # another run has edited the message
+            now = in_zone(searcher.clock(), tx.current.timezone)
+            tx.note_use([] if private else [memory["id"] for memory in recalled], now)
             later = await transcript.entries(after=position.number)
-            if all(entry["role"] == "assistant" for entry in later):
+            is_latest = all(entry["role"] == "assistant" for entry in later)
+            is_changed = is_latest and all(entry["text"] != reply.text for entry in later)
+            if transcript.position(reply.id) and not is_changed:
+                return  # another run has logged this reply
+            if is_latest:
                 await transcript.truncate(tx, position.number)
             entry = {
                 **_entry(reply, private),
                 "recalled": [{"id": memory["id"], "why": memory["why"]} for memory in recalled],
             }
-            now = in_zone(searcher.clock(), tx.current.timezone)
             thread = transcript.append(tx, entry, now)
-            tx.note_use([] if private else [memory["id"] for memory in recalled], now)
+            thread.private = thread.private or self.record.follows_private
             # After a forget in mid-turn, the reply may repeat what was forgotten.
             allowed = not position.no_passage and self.record.forgets == tx.current.forgets
             if kept := passage and allowed and _allowed_part(passage, thread):
@@ -188,7 +193,8 @@ class TurnLog:
         pending = PendingMessage.of(
             message.text, thread=self.thread, id_=message.id, at=now, asked=message.asked
         )
-        queued = not private and worth_a_call(pending.text, asked=pending.asked)
+        is_own = not (private or message.by_another)
+        queued = is_own and worth_a_call(pending.text, asked=pending.asked)
         at = tx.next_timestamp(now) if queued else now
         channel = self.record.channel or "chat"
         thread = transcript.append(tx, {**_entry(message, private), "channel": channel}, at)
@@ -214,6 +220,8 @@ async def _missing(transcript: Transcript, messages: Sequence[Message]) -> Seque
 
 def _entry(message: Message, private: bool) -> Json:
     entry = {"role": message.role, "id": message.id, "text": message.text, "private": private}
+    if message.by_another:
+        entry["by_another"] = True
     return {**entry, "incomplete": message.incomplete} if message.incomplete else entry
 
 

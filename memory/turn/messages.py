@@ -33,6 +33,9 @@ class Message:
     calls_tools: bool = False
     incomplete: str | None = None
     """For a reply that is not whole, the reason."""
+    name: str = ""
+    by_another: bool = False
+    """Whether someone else said it in the user's role. It is then never extracted from."""
 
     @classmethod
     def of_entry(cls, entry: Json) -> "Message":
@@ -90,6 +93,7 @@ def read_message(item: Any, number: int = 1, asked: str = "") -> Message:
         asked if _ROLES[role] == "user" else "",
         calls_tools=bool(fields.get("tool_calls") or fields.get("invalid_tool_calls")),
         incomplete=getattr(item, "response_metadata", {}).get("incomplete"),
+        name=clean(str(fields.get("name") or "")),
     )
 
 
@@ -97,8 +101,9 @@ def text_of(content: str | Sequence[Any]) -> str:
     """Join the text of content blocks, with a line break where two words would otherwise touch."""
     text = ""
     for block in [content] if isinstance(content, str) else content:
-        is_text = isinstance(block, Mapping) and block.get("type") in _TEXT_BLOCKS
-        part = block.get("text") if is_text else block
+        part: Any = block
+        if isinstance(block, Mapping) and block.get("type") in _TEXT_BLOCKS:
+            part = block.get("text")
         if isinstance(part, str):
             text += f"\n{part}" if text[-1:].strip() and part[:1].strip() else part
     return text

@@ -23,6 +23,8 @@ class Record(msgspec.Struct, omit_defaults=True):
     """The id of the last message that this branch of the thread added to the transcript."""
     private_ids: list[str] = []
     """The messages that were sent in private turns."""
+    follows_private: bool = False
+    """Whether the model sees private messages that the transcript lacks, such as another user's."""
     timezone: str = ""
 
     # These belong to the latest turn.

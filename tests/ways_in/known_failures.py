@@ -7,12 +7,8 @@ import pytest
 
 KNOWN_FAILURES = [  # a test, the ways in through which it fails, and why
     ("two_replicas_at_once", "v1", "Each replica starts a thread of its own"),
-    ("an_erasure_holds", "middleware-reply stateless-reply", "The history is logged again"),
-    ("a_threads_deletion_holds", "middleware-reply stateless-reply", "The history is logged again"),
     ("stop_ends_the_reply", "v1", "The turn does not listen for Stop"),
     ("private_stays_private", "v1", "A temporary chat is stored"),
-    ("private_stays_private_when_it_cannot_be_logged", "middleware", "The next turn logs it"),
-    ("another_user_in_the_thread_is_not_the_speaker", "middleware", "All the history is theirs"),
 ]
 
 
