@@ -162,7 +162,7 @@ class Agent:
                 response_format=checked_format(response_format),
                 stop=stop,
             )
-            async with paused.replying():
+            async with thread.resuming(answers), paused.replying():
                 state = await thread.run(Command(resume=answers), context, on_token, callbacks)
         return Turn.of(state, thread.id, self.profile.fields).parsed_as(response_format)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from langgraph.types import Interrupt
 from pydantic_core import to_jsonable_python
@@ -30,6 +30,12 @@ def answers_by_id(interrupts: Sequence[Mapping[str, Any]], value: Any) -> Json:
     if len(ids) > 1:
         raise BadInput(f"{len(ids)} interrupts are waiting. Map each one's id to its answer.")
     return {ids[0]: value}
+
+
+def verdict(answers: Json) -> Literal["approved", "declined", "answered"]:
+    if all(answer is True for answer in answers.values()):
+        return "approved"
+    return "declined" if all(answer is False for answer in answers.values()) else "answered"
 
 
 def is_for_operator(pause: Mapping[str, Any]) -> bool:

@@ -1,7 +1,7 @@
 """The compiled graph on one of a user's threads. Callers must hold the thread's `lock`."""
 
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, aclosing
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,10 @@ from langgraph.errors import is_invalid_resume
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
 
-from errors import BadInput, Erased
-from graph.pauses import as_json
+from errors import BadInput, Erased, Unavailable
+from graph.pauses import as_json, is_for_operator, verdict
 from graph.streaming import OnToken, ReplyStream
-from memory import Json, MemoryEngine, MemoryTurn, UserMemory, record_in
+from memory import Json, MemoryEngine, MemoryTurn, Pause, UserMemory, record_in
 from settings import Limits
 from state.agent_state import Update
 from state.context import ThreadContext
@@ -98,8 +98,28 @@ class Thread:
             await turn.close(write=False)
         state["warnings"] = [*state.get("warnings", []), *turn.warnings]
         if state.pop("__interrupt__", None):
-            state["__interrupt__"] = (await self.state())["__interrupt__"]
+            interrupts = state["__interrupt__"] = (await self.state())["__interrupt__"]
+            pause = Pause(self.engine.clock(), any(map(is_for_operator, interrupts)))
+            await self._note(pause)
         return state
+
+    @asynccontextmanager
+    async def resuming(self, answers: Json) -> AsyncIterator[None]:
+        """If the block fails once the answers have taken effect, note that and say so.
+
+        Otherwise people would take the error to mean that, say, a refund had not been paid.
+        """
+        try:
+            yield
+        except Unavailable as error:
+            if (await self.state())["__interrupt__"]:
+                raise
+            await self._note(Pause(self.engine.clock(), answer=verdict(answers)))
+            raise type(error)(f"The answer took effect, but no reply followed. {error}") from error
+
+    async def _note(self, pause: Pause) -> None:
+        with suppress(Unavailable, OSError, Erased):  # the checkpoint has the pause in any case
+            await self.memory.threads.set_pause(self.id, pause)
 
     async def _stream(
         self,

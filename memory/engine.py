@@ -150,9 +150,11 @@ class MemoryEngine:
     async def review_queue(
         self, memory: UserMemory | None, *, type_: str = "", limit: int = 50, offset: int = 0
     ) -> Json:
-        """The held memories and failed writes of one user, or else of the whole tenant."""
+        """List what waits for a person, of one user or else of the whole tenant."""
         stores = [memory.store] if memory else await every_store(self.store, self.tenant_id)
-        return await review.review_queue(stores, type_=type_, limit=limit, offset=offset)
+        return await review.review_queue(
+            stores, self.writer.checks, type_=type_, limit=limit, offset=offset
+        )
 
     async def measure_queue(self) -> dict[str, float]:
         """Of all tenants: messages `waiting` and `failed`, and the oldest wait in seconds."""

@@ -71,10 +71,7 @@ async def list_memories(
         memories = [listed[hit.id] for hit in hits if hit.id in listed]
     elif q:
         memories = [memory for memory in memories if q.casefold() in memory.text.casefold()]
-    page = [
-        {**memory.to_json(), "version": memory.version, **reasons.get(memory.id, {})}
-        for memory in memories[offset:][:limit]
-    ]
+    page = [_listed(memory) | reasons.get(memory.id, {}) for memory in memories[offset:][:limit]]
     total = {"X-Total-Count": str(len(memories))}
     return Response(msgspec.json.encode(page), headers=total, media_type="application/json")
 
@@ -168,6 +165,9 @@ async def list_entities(
     return found
 
 
+def _listed(memory: Memory) -> Json:
+    return {**memory.to_json(), "version": memory.version, "end_date": memory.end_date}
+
+
 def _shown(chosen: UserMemory, memory: Memory) -> Json:
-    more = {"version": memory.version, "needs_operator": chosen.needs_operator(memory)}
-    return {**memory.to_json(), **more}
+    return {**_listed(memory), "needs_operator": chosen.needs_operator(memory)}

@@ -1,11 +1,13 @@
 """Looking after memories: the review queue, and a forgotten memory's words in threads."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict
 
 from app.web.access import Caller, operator
+from errors import NotFound
 from graph.forgetting import forget_everywhere
 from memory import Json
 
@@ -25,15 +27,23 @@ class Choice(BaseModel):
 async def read_queue(
     access: Caller,
     everyone: Annotated[bool, Query(description="For operators: the whole tenant's.")] = False,
-    type_: Annotated[Literal["", "held", "failed"], Query(alias="type")] = "",
+    type_: Annotated[Literal["", "held", "failed", "paused"], Query(alias="type")] = "",
     limit: Annotated[int, Query(ge=0, le=200)] = 50,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Json:
-    """Held memories and failed writes, the oldest first, and how many there are of each."""
+    """Held memories, failed writes and paused turns, the oldest first, and a count of each."""
     if everyone:
         await operator(access)
     memory = None if everyone else access.memory
-    return await access.engine.review_queue(memory, type_=type_, limit=limit, offset=offset)
+    queue = await access.engine.review_queue(memory, type_=type_, limit=limit, offset=offset)
+    for item in queue["items"]:
+        if item["type"] == "paused":
+            item["interrupts"] = []
+            with suppress(NotFound):  # its thread has just been deleted
+                item["interrupts"] = await access.agent.interrupts(
+                    user_id=item["user"], thread_id=item["thread"], tenant=access.identity.tenant
+                )
+    return queue
 
 
 @router.delete("/failed/{failed_id}", status_code=204)

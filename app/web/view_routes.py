@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
 
+import msgspec
 from fastapi import APIRouter, Request
 
 from app.web.access import Access, Caller
@@ -24,6 +25,7 @@ async def read_progress(thread_id: str, access: Caller, request: Request) -> Jso
         "replying": bool(await threads.lease(thread).read()),
         "html": await asyncio.to_thread(to_html, said),
         "messages": await threads.length(thread),
+        "pause": msgspec.to_builtins(await threads.pause(thread)),
         "pending": {
             message.message: {"failed": message.failed, "error": message.error}
             for message in await access.memory.queue.pending()

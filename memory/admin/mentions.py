@@ -6,6 +6,7 @@ Words are compared, not meanings, so a paraphrase is missed. docs/page.md has th
 import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
@@ -69,9 +70,9 @@ class Mentions:
         places: list[tuple[Json, list[_Sentence]]] = []
         for thread in await self._store.threads():
             entries = await self._store.transcript(thread.id)
-            title, found = await asyncio.to_thread(self._in_thread, thread, entries)
+            title, by_entry = await asyncio.to_thread(self._in_thread, thread, entries)
             place = {"thread": thread.id, "title": thread.title}
-            places.append((place, [*title, *(s for in_entry in found for s in in_entry)]))
+            places.append((place, [*title, *chain.from_iterable(by_entry)]))
         others = await self._others()
         places += await asyncio.to_thread(lambda: [self._in_memory(other) for other in others])
         counts = Counter(t for _, found in places for s in found if not s.repeats for t in s.shared)

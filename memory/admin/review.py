@@ -1,5 +1,6 @@
-"""What waits for a person: memories held for review, and messages whose write has failed."""
+"""What waits for a person: held memories, failed writes, and turns that need an operator."""
 
+from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ from cachetools import LRUCache
 from langgraph.store.base import BaseStore
 
 from ..errors import NotFound
-from ..record import readable
+from ..record import decode, readable
 from ..storage.head import MEMORIES, Head, Json
-from ..storage.rows import PENDING
+from ..storage.rows import PENDING, THREADS
 from ..storage.user_store import UserStore, heads_with_a_queue
+from ..writing.checks import Checks
 
 _HEADS_AT_ONCE = 500  # a database limits the size of one statement
+_SECTIONS = {"held": MEMORIES, "failed": PENDING.section, "paused": THREADS.section}
 
 
 class _Item(NamedTuple):
@@ -32,8 +35,10 @@ class _Scan(NamedTuple):
 _scans = LRUCache[str, _Scan](100_000)
 
 
-async def review_queue(stores: list[UserStore], *, type_: str, limit: int, offset: int) -> Json:
-    """How many are `held` and `failed`, and one page of `items`, the oldest first."""
+async def review_queue(
+    stores: list[UserStore], checks: Checks, *, type_: str, limit: int, offset: int
+) -> Json:
+    """How many are `held`, `failed` and `paused`, and one page of `items`, the oldest first."""
     waiting: list[tuple[_Item, UserStore]] = []
     for start in range(0, len(stores), _HEADS_AT_ONCE):
         some = stores[start : start + _HEADS_AT_ONCE]
@@ -42,9 +47,9 @@ async def review_queue(stores: list[UserStore], *, type_: str, limit: int, offse
                 waiting += [(item, store) for item in await _waiting(store, head)]
     waiting.sort(key=lambda pair: pair[0])
     chosen = [(item, store) for item, store in waiting if type_ in {"", item.type}]
-    shown = [await _shown(item, store) for item, store in chosen[offset : offset + limit]]
-    held = sum(item.type == "held" for item, _ in waiting)
-    return {"held": held, "failed": len(waiting) - held, "items": list(filter(None, shown))}
+    shown = [await _shown(item, store, checks) for item, store in chosen[offset : offset + limit]]
+    counts = Counter(item.type for item, _ in waiting)
+    return {**{name: counts[name] for name in _SECTIONS}, "items": list(filter(None, shown))}
 
 
 async def measure_queue(base: BaseStore, now: datetime) -> dict[str, float]:
@@ -78,21 +83,23 @@ async def _waiting(store: UserStore, head: Head) -> list[_Item]:
     memories = [entry.memory for entry in readable(rows)]
     held |= {m.id: _Item(m.last_said_at, "held", m.id) for m in memories if m.status == "held"}
     _scans[head.epoch] = _Scan(head.seq, held, bool(queued))
-    return [*held.values(), *(_Item(m.at, "failed", m.id) for m in queued if m.error)]
+    failed = [_Item(message.at, "failed", message.id) for message in queued if message.error]
+    paused = [_Item(at, "paused", key) for key, at in head.paused.items()]
+    return [*held.values(), *failed, *paused]
 
 
-async def _shown(item: _Item, store: UserStore) -> Json | None:
-    """None if someone has just dealt with it."""
-    [row] = await store.rows([(MEMORIES if item.type == "held" else PENDING.section, item.id)])
+async def _shown(item: _Item, store: UserStore, checks: Checks) -> Json | None:
+    """Read what an item's card shows. Returns None if someone has just dealt with it."""
+    [row] = await store.rows([(_SECTIONS[item.type], item.id)])
     if not row:
         return None
-    told: Json = {"quote": "", "held_because": ""}
+    shown = {**item._asdict(), "user": store.user_id or "", "space": store.scope.space}
+    if item.type == "paused":
+        return {**shown, "text": row["title"], "thread": row["id"]}
     if item.type == "failed":
-        told = {"error": "", "attempts": 0, "outages": 0, "failed": False}
-    return {
-        **item._asdict(),
-        "user": store.user_id or "",
-        "space": store.scope.space,
-        "text": row["text"],
-        **{name: row.get(name, default) for name, default in told.items()},
-    }
+        defaults = {"text": "", "error": "", "attempts": 0, "outages": 0, "failed": False}
+        return shown | {name: row.get(name, default) for name, default in defaults.items()}
+    memory = decode(row).memory
+    fields = ("text", "data", "quote", "held_because", "version")
+    shown |= {name: getattr(memory, name) for name in fields}
+    return {**shown, "needs_operator": checks.needs_operator(memory)}
