@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from unicodedata import normalize
 
 from msgspec.structs import replace
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
@@ -42,8 +43,8 @@ class _Line(BaseModel):
     @field_validator("importance", mode="before")
     @classmethod
     def _with_decimal_point(cls, value: Any) -> Any:
-        """Between 0 and 1, a comma can only be a decimal comma."""
-        return value.replace(",", ".") if isinstance(value, str) else value
+        """Read full-width digits, and a comma, which between 0 and 1 is a decimal comma."""
+        return normalize("NFKC", value).replace(",", ".") if isinstance(value, str) else value
 
 
 def check_numbers(value: Any) -> None:

@@ -56,6 +56,6 @@ async def test_a_date_is_never_guessed(start, dates, cause):
 
 async def test_a_decimal_comma_and_an_end_date(start):
     agent = await start()
-    await bring(agent, "text;importance;expiration_date\nA;0,8;14/03/2100\nB;1;9999-12-31")
+    await bring(agent, "text;importance;expiration_date\nA;0,8;14/03/2100\nB;１．０;9999-12-31")
     found = [(m.importance, str(m.end_date)) for m in await agent.memory("ana").list()]
     assert found == [(0.8, "2100-03-14"), (1, "9999-12-31")]

@@ -117,7 +117,7 @@ async def test_claude_gives_the_newest_branch(start):
     root = "00000000-0000-4000-8000-000000000000"
     blocks = [{"type": "thinking", "thinking": "Hmm"}, {"type": "text", "text": "Lovely."}]
     branched = [
-        message("b", root, "human", 2, text="I keep bees", content=[]),
+        message("b", root, "human", 2, text="I keep bees", content=[{"type": "new_kind"}]),
         message("c", "b", "assistant", 3, text="This block is not supported", content=blocks),
         message("a", root, "human", 1, text="I keep wasps"),
     ]

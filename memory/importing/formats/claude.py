@@ -9,6 +9,8 @@ from ...errors import BadInput
 from ...storage.head import Json
 from .base import Chat, Message, Owners, branch, newest_leaf, shown_role
 
+_KNOWN_BLOCKS = {"text", "thinking", "tool_use", "tool_result"}
+
 
 class _Block(msgspec.Struct):
     type: str = ""
@@ -69,7 +71,8 @@ def _last_branch(messages: list[_Message]) -> list[_Message]:
 
 
 def _text(message: _Message) -> str:
-    """The flat `text` can hold stand-ins for tool calls, so the blocks come first."""
-    if not message.content:
+    """Join the text blocks. The flat `text` can hold stand-ins for tool calls, so it comes last."""
+    blocks = message.content or []
+    if not any(block.type in _KNOWN_BLOCKS for block in blocks):
         return message.text or ""
-    return "\n".join(block.text for block in message.content if block.type == "text" and block.text)
+    return "\n".join(block.text for block in blocks if block.type == "text" and block.text)
