@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import pairwise
 from typing import Self
 
 import msgspec
@@ -20,10 +21,12 @@ from ..writing.forgetting import tombstones, unless_forgotten
 from ..writing.passages import add_passages
 from ..writing.queue import WriteQueue
 from ..writing.writer import Writer
-from .threads import ImportedThread
+from .threads import ImportedThread, words_of
 
 CHUNK = 64
 """Rows in one write. The head logs this many changes, so other processes' indexes can follow."""
+_WITHOUT_CHAT_ID = "openai-"
+"""How `/v1` names a thread if the client sends no chat id. Its first exchange identifies it."""
 
 
 class Destination:
@@ -35,6 +38,7 @@ class Destination:
         self._writer, self._searcher, self._store = writer, writer.searcher, store
         self._began, self._earlier_forgets = began, earlier_forgets
         self._thread_ids: list[str] | None = None
+        self._by_opening: dict[tuple[tuple[str, str], ...], list[str]] = {}
 
     @classmethod
     async def open(cls, writer: Writer, base: BaseStore, scope: Scope, began: datetime) -> Self:
@@ -89,13 +93,20 @@ class Destination:
 
         If the rest came later, it continues that thread. Otherwise it is a thread of its own.
         """
-        if not thread.live_threads:
+        if not thread.live_prefix:
             return thread
         if self._thread_ids is None:
             self._thread_ids = [row.id for row in await self._store.threads()]
-        for id_ in self._thread_ids:
-            if id_.startswith(thread.live_threads):
-                thread = thread.without(id_, await self._store.transcript(id_))
+            for id_ in self._thread_ids:
+                if id_.startswith(_WITHOUT_CHAT_ID):
+                    first = await self._store.read_many(entries_of(id_), map(entry_key, (1, 2)))
+                    opening = tuple(words_of(first[key]) for key in sorted(first))
+                    self._by_opening.setdefault(opening, []).append(id_)
+        live = [id_ for id_ in self._thread_ids if id_.startswith(thread.live_prefix)]
+        for exchange in pairwise(map(words_of, thread.entries)):
+            live += self._by_opening.get(exchange, ())
+        for id_ in dict.fromkeys(live):
+            thread = thread.without(id_, await self._store.transcript(id_))
         return thread
 
     async def missing_entries(self, thread: ImportedThread) -> list[Json]:

@@ -9,6 +9,7 @@ from langgraph.store.base import BaseStore
 
 from ..admin.imports import Imported
 from ..admin.progress import Progress, unwatched
+from ..language.text import checked_id
 from ..record import Memory
 from ..storage.pending import PendingMessage
 from ..storage.scope import Scope
@@ -78,7 +79,7 @@ class Importer:
 
     async def _run(self, rows: Iterable[Row], owners: Owners) -> None:
         if user := owners.user_id or owners.default_user:  # to notice an erasure during the check
-            await self.destination(Scope(user, self.tenant))
+            await self.destination(Scope(checked_id(user, "user id"), self.tenant))
         with Spool() as spool:
             sorter = Sorter(self.writer.checks, spool, owners, self.extract or self.dry_run)
             await self.pace.collect(sorter.read(rows))
@@ -104,8 +105,9 @@ class Importer:
         self.result.users = list(dict.fromkeys(scope.user for scope in batches if scope.user))
         new = {scope: await self._new_memories(scope, batch) for scope, batch in batches.items()}
         self._total += sum(len(batch.threads) + len(new[s]) for s, batch in batches.items())
-        for scope in () if self.dry_run else batches:
-            await (await self.destination(scope)).create()
+        for scope, batch in batches.items():
+            if not self.dry_run and (batch.threads or new[scope]):
+                await (await self.destination(scope)).create()
         for scope, batch in batches.items():
             destination = await self.destination(scope)
             # Passages of older chats would be embedded, only to be dropped.
@@ -202,6 +204,7 @@ class Importer:
         self.result.extracted += len(candidates)
         destination = await self.destination(scope)
         for chunk in () if self.dry_run else chunks(candidates):
+            await destination.create()
             messages = [spool.get(candidate.place, PendingMessage) for candidate in chunk]
             ids = (candidate.id for candidate in chunk)
             for batch in batching.batches(messages, self.writer.batch_size):

@@ -33,9 +33,17 @@ class Throttled(FullSpeed):
     go of it, which a turn does hundreds of times.
     """
 
+    _resumed = 0.0
+
     async def collect(self, items: Iterable[T]) -> list[T]:
         async with local_lock("uploads: check"):
-            return await asyncio.to_thread(_collect_with_pauses, items)
+            return await asyncio.to_thread(self._collect_with_pauses, items)
+
+    def pause(self, *progress: int) -> None:
+        """Rest for as long as this thread has worked. Only code inside `collect` may call it."""
+        if (worked := time.thread_time() - self._resumed) > _SLICE_SECONDS:
+            time.sleep(worked)
+            self._resumed = time.thread_time()
 
     @asynccontextmanager
     async def step(self) -> AsyncIterator[None]:
@@ -44,12 +52,9 @@ class Throttled(FullSpeed):
             yield
             await asyncio.sleep(time.thread_time() - began)
 
-
-def _collect_with_pauses(items: Iterable[T]) -> list[T]:
-    collected, began = [], time.thread_time()
-    for item in items:
-        collected.append(item)
-        if (worked := time.thread_time() - began) > _SLICE_SECONDS:
-            time.sleep(worked)
-            began = time.thread_time()
-    return collected
+    def _collect_with_pauses(self, items: Iterable[T]) -> list[T]:
+        collected, self._resumed = [], time.thread_time()
+        for item in items:
+            collected.append(item)
+            self.pause()
+        return collected

@@ -106,6 +106,9 @@ def read_record(value: Json) -> Memory:
     times = [memory.said_at, memory.stored_at, memory.last_used_at, *(e.at for e in memory.events)]
     if not all(map(is_plausible, filter(None, times))):
         raise BadInput("one of its times is not between the years 1900 and 3000")
+    quoted = [memory.quote, *(text for e in memory.events for text in (e.quote, e.was))]
+    if max(map(len, quoted)) > MAX_MESSAGE:
+        raise BadInput(f"one of its quotes is over the limit of {MAX_MESSAGE:,} characters")
     if not 0 <= memory.confirmations <= _MAX_CONFIRMATIONS:
         raise BadInput(f"confirmations must be from 0 to {_MAX_CONFIRMATIONS:,}")
     checked_id(memory.id, "memory id")
@@ -138,7 +141,7 @@ def _without_secret_names(memory: Memory) -> Memory:
 
     def safe(name: str) -> bool:
         vouched = "[secret]" not in memory.text or name == "user" or name in memory.text
-        return vouched and not find_secrets(name)
+        return vouched and len(name) <= MAX_TEXT and not find_secrets(name)
 
     return memory.changed(
         entities=tuple(filter(safe, memory.entities)),

@@ -58,6 +58,8 @@ class Reviewer:
             pending = []
             self.warnings.append(f"At most {_MAX_PENDING} unfinished messages are queued again.")
         row = {name: thread.row[name] for name in _THREAD_FIELDS if name in thread.row}
+        if row and datetime.fromisoformat(row["updated_at"]) > now:
+            row["updated_at"] = now.isoformat()
         return replace(
             thread,
             row=row and {"format": FORMAT, **row, "unverified": True},

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import pairwise
 from typing import Literal
 
 import msgspec
@@ -75,7 +74,7 @@ class ImportedThread:
     """Those of our own export. Making them again would bring back the forgotten ones."""
     extractable: bool = True
     """False for a log of plain rows, whose messages are extracted from as rows."""
-    live_threads: tuple[str, ...] = ()
+    live_prefix: str = ""
     """As in `Chat`."""
 
     @property
@@ -122,20 +121,16 @@ class ImportedThread:
                 yield _passage(message, "" if self.unverified else reply, recalled)
 
     def without(self, live_id: str, live: list[Json]) -> "ImportedThread":
-        """Leave out the exchanges that a live thread holds, if it is a part of the same chat."""
-        named = live_id.startswith(self.live_threads[0])
-        ours, theirs = list(map(_words, self.entries)), list(map(_words, live))
-        if not named and (len(theirs) < 2 or (theirs[0], theirs[1]) not in pairwise(ours)):
-            return self
-        logged = Counter(theirs)
+        """Leave out the exchanges that a live thread of the same chat holds."""
+        logged = Counter(map(words_of, live))
         kept, is_live = list[Json](), False
-        for entry, said in zip(self.entries, ours, strict=True):
+        for entry in self.entries:
             if entry["role"] == "user":
-                is_live = logged[said] > 0
-                logged[said] -= 1
+                is_live = logged[words_of(entry)] > 0
+                logged[words_of(entry)] -= 1
             if not is_live:
                 kept.append(entry)
-        continues = 0 < len(kept) < len(ours) and kept == self.entries[-len(kept) :]
+        continues = 0 < len(kept) < len(self.entries) and kept == self.entries[-len(kept) :]
         row = {**self.row, "id": live_id} if continues and not self.unverified else self.row
         return replace(self, row=row if kept else {}, entries=kept)
 
@@ -192,10 +187,11 @@ def thread_of(chat: Chat, now: datetime) -> ImportedThread | None:
         "messages": len(entries),
         "private": chat.private,
     }
-    return ImportedThread(row, entries, live_threads=chat.live_threads)
+    return ImportedThread(row, entries, live_prefix=chat.live_prefix)
 
 
-def _words(entry: Json) -> tuple[str, str]:
+def words_of(entry: Json) -> tuple[str, str]:
+    """Return what identifies a message when two systems give it different ids."""
     return entry["role"], entry["text"].strip()
 
 

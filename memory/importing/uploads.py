@@ -30,15 +30,16 @@ async def import_upload(
     limit = limits.import_extract_limit if review else None
     if extract and limit == 0:
         raise NotAllowed("Only an operator may have memories extracted from a file.")
-    importer = Importer(writer, memory.store.base, dry_run=dry_run, pace=Throttled())
+    pace = Throttled()
+    importer = Importer(writer, memory.store.base, dry_run=dry_run, pace=pace)
     destination = await importer.destination(scope)
     # One user's uploads wait for each other, so that they cannot crowd out another user's.
     async with local_lock(f"upload {scope.label}"):
         with Spool() as spool:
-            reader = FileReader(limit=MAX_UPLOAD)
+            reader = FileReader(limit=MAX_UPLOAD, progress=pace.pause)
             sorter = Sorter(writer.checks, spool, Owners(user_id=memory.user_id))
             rows = _at_most(limits.max_memories + _SPARE_ROWS, reader.rows(io.BytesIO(body)))
-            await importer.pace.collect(sorter.read(rows))
+            await pace.collect(sorter.read(rows))
             importer.warn([*reader.warnings, *sorter.warnings])
             batches = sorter.by_owner(memory.tenant, upload=True)
             if batches.keys() - {scope}:
@@ -46,7 +47,7 @@ async def import_upload(
             batch = batches.get(scope, Batch(spool))
             if review:
                 reviewer = Reviewer(writer.checks, spool, await destination.memories())
-                await importer.pace.collect(reviewer.review(batch))
+                await pace.collect(reviewer.review(batch))
                 importer.warn(reviewer.warnings)
                 batch = reviewer.reviewed
             wanted = await importer.candidates(scope, batch) if extract or dry_run else []

@@ -45,8 +45,8 @@ async def test_every_json_reader_names_the_limit(value):
 
 
 async def test_a_row_of_countless_empty_lists_is_refused(start):
-    with pytest.raises(BadInput, match="limit of 1,000,000 lists and objects"):
-        await bring(await start(), '[{"text": "a", "x": [' + "[]," * 1_000_000)
+    with pytest.raises(BadInput, match="limit of 1,000,000 values"):
+        await bring(await start(), '[{"text": "a", "x": [' + "[]," * 510_000)
 
 
 async def test_brackets_and_digits_in_text_are_only_text(start):

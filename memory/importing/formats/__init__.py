@@ -4,4 +4,4 @@ from . import chatgpt, claude, langgraph_store, mem0, open_webui
 from .base import ChatFormat, MemoryFormat
 
 MEMORY_FORMATS: tuple[MemoryFormat, ...] = (langgraph_store, mem0)
-CHAT_FORMATS: tuple[ChatFormat, ...] = (chatgpt, claude, open_webui)
+CHAT_FORMATS: tuple[ChatFormat, ...] = (chatgpt, open_webui, claude)

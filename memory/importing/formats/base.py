@@ -42,11 +42,8 @@ class Chat:
     user: str | None = None
     private: bool = False
     """Its user asked that it not be remembered."""
-    live_threads: tuple[str, ...] = ()
-    """How the ids of our threads begin, if this chat may have been held through `/v1`.
-
-    The first names this very chat. A thread with another prefix must match by its words.
-    """
+    live_prefix: str = ""
+    """How the ids of our own threads of this chat begin, if its client can talk to `/v1`."""
 
 
 class MemoryFormat(Protocol):

@@ -69,8 +69,9 @@ def read(row: Json, owners: Owners) -> Chat:
             messages.append(Message(id_, role, text, message.timestamp))
     undated = [] if saved.created_at else [message.text for message in messages[:1]]
     id_ = saved.id or key_of(str(chat.title), str(saved.created_at), *undated)
-    live = (f"webui-{id_}", "openai-")
-    return Chat(id_, messages, chat.title, saved.created_at, saved.user_id, live_threads=live)
+    return Chat(
+        id_, messages, chat.title, saved.created_at, saved.user_id, live_prefix=f"webui-{id_}-"
+    )
 
 
 def _current_branch(history: _History) -> dict[str, _Message]:
