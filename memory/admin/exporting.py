@@ -14,6 +14,9 @@ from ..user import UserMemory
 from ..worker import Worker
 from .passages import exported_passages
 
+WITHOUT_CHECKPOINTS: Json = {"checkpoints": [], "pause": None}
+"""Checkpoints are not exported, and a paused turn cannot go on without its checkpoint."""
+
 
 async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIterator[str]:
     """Yield memories of every status. With `threads`, transcripts, passages and pending writes too.
@@ -33,7 +36,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
         thread = known.get(name)
         whole = {
             **owner,
-            "conversation": thread and {**thread, "checkpoints": []},  # checkpoints do not move
+            "conversation": thread and thread | WITHOUT_CHECKPOINTS,
             "transcript": await memory.store.transcript(name) if thread else [],
             "passages": passages.get(name, []),
             "pending": [message for message in queue if message["thread"] == name],

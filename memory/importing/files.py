@@ -1,4 +1,4 @@
-"""Opening a file for import, within its limits. It may be a zip, or a stream."""
+"""Opens a file for import, within its limits. It may be a zip, or a stream."""
 
 import io
 import json
@@ -30,7 +30,7 @@ _ZIP_ERRORS = (BadZipFile, zlib.error, LZMAError, OSError, EOFError, RuntimeErro
 
 @dataclass
 class FileReader:
-    """Progress is in bytes. In a zip, the `limit` counts the unpacked size of what is read."""
+    """Reads one file's rows. Progress and `limit` are in bytes, which for a zip are unpacked."""
 
     limit: int = MAX_FILE
     progress: Progress = unwatched
@@ -65,7 +65,7 @@ class FileReader:
         return copy
 
     def _zip(self, file: IO[bytes], stack: ExitStack) -> Iterator[Row]:
-        """A chat export's conversations. Of any other zip, every JSON and CSV file."""
+        """Read a chat export's conversations or, of any other zip, every JSON and CSV file."""
         members = list(self._members(file, stack))
         chosen = [m for m in members if _CONVERSATIONS.fullmatch(_name(m[1]))]
         chosen = chosen or [m for m in members if _name(m[1]).endswith((".json", ".jsonl", ".csv"))]
@@ -134,7 +134,7 @@ class FileReader:
 
 
 class _Counted(io.RawIOBase):
-    """A stream that tells how much of it is read."""
+    """A stream that reports how much of it is read."""
 
     def __init__(self, file: IO[bytes], count: Callable[[int], None]) -> None:
         self._file, self._count = file, count

@@ -1,4 +1,4 @@
-"""One document's rows, one at a time: from JSON Lines, a JSON list or a CSV."""
+"""Reads a document's rows one at a time, from JSON Lines, a JSON list or a CSV."""
 
 import csv
 import io
@@ -10,12 +10,13 @@ from itertools import count, islice
 from typing import IO, Any, NamedTuple
 
 from ..errors import BadInput
-from ..language.json_limits import check_json_limits
+from ..language.json_limits import MAX_VALUES, check_json_limits
 from ..storage.head import Json
 from .json_stream import JsonStream
 
 _LISTS = ("results", "items", "memories")  # where an API's reply keeps its rows
 _TEXT_COLUMNS = {"text", "content"}
+_DELIMITERS = ",;\t|"
 _TITLE_LINES = 10  # how far down a CSV its header may be
 _NOT_UTF8 = "it is not UTF-8 text; save the file again as UTF-8"
 _NOTHING_IMPORTED = "Nothing was imported."
@@ -107,7 +108,8 @@ def _json_values(document: JsonStream, list_key: str) -> Iterator[Any]:
 
 
 def _csv_rows(stream: IO[bytes], name: str) -> Iterator[Row]:
-    lines, place = io.TextIOWrapper(stream, "utf-8", newline=""), f"{name}The file"
+    place = f"{name}The file"
+    lines = _within_cell_limit(io.TextIOWrapper(stream, "utf-8", newline=""), place)
     try:
         above, columns, delimiter = _csv_header(lines, place)
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -125,12 +127,19 @@ def _csv_rows(stream: IO[bytes], name: str) -> Iterator[Row]:
         raise refusal(place, f"what follows is not CSV ({error})") from None
 
 
+def _within_cell_limit(lines: Iterable[str], place: str) -> Iterator[str]:
+    for line in lines:
+        if len(line) > MAX_VALUES and max(map(line.count, _DELIMITERS)) > MAX_VALUES:
+            raise refusal(place, f"one line has more than the limit of {MAX_VALUES:,} values")
+        yield line
+
+
 def _csv_header(lines: Iterable[str], place: str) -> tuple[int, list[str], str]:
-    """Its line number, its columns and the sign between them."""
+    """Find the header, and return its line number, its columns and its delimiter."""
     first = ""
     for number, line in enumerate(islice(lines, _TITLE_LINES), 1):
         first = first or line.strip()
-        for delimiter in ",;\t|":
+        for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             columns = [_column(cell) for cell in cells]
             if _TEXT_COLUMNS.intersection(columns):

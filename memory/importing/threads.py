@@ -8,32 +8,19 @@ from typing import Literal
 
 import msgspec
 
+from ..admin.exporting import WITHOUT_CHECKPOINTS
 from ..errors import BadInput
 from ..language.secrets import redact
 from ..language.text import MAX_MESSAGE, checked_id, clean
 from ..record import FORMAT, Memory, Moment, decode
 from ..storage.head import Json
 from ..storage.pending import PendingMessage
+from ..storage.rows import ThreadRow
 from ..storage.scope import key_of
 from ..storage.transcript import title_of
 from ..writing.passages import make_passage
 from .dates import is_plausible, read_time
 from .formats.base import Chat, Time
-
-
-class _Thread(msgspec.Struct):
-    id: str
-    title: str
-    created_at: Moment
-    updated_at: Moment
-    messages: int
-    private: bool = False
-    withheld: list[str] = []
-    keys: list[str] = []
-    forgets: int = 0
-    unverified: bool = False
-    indexed: bool = False
-    format: int = FORMAT
 
 
 class _Recalled(msgspec.Struct):
@@ -58,7 +45,7 @@ ENTRY_FIELDS = _Entry.__struct_fields__
 
 
 class _ExportedThread(msgspec.Struct):
-    conversation: _Thread | None
+    conversation: Json | None
     transcript: list[_Entry]
     pending: list[PendingMessage]
     passages: list[Json] = []
@@ -144,10 +131,12 @@ def read_thread(line: Json) -> ImportedThread:
     checked = msgspec.convert(line, _ExportedThread)
     passages = [decode(row).memory for row in checked.passages] if "passages" in line else None
     times = [*(m.at for m in checked.pending), *(passage.said_at for passage in passages or ())]
-    if not checked.conversation:
+    if checked.conversation is None:
         thread = ImportedThread({}, [], checked.pending)
     else:
-        thread = ImportedThread(line["conversation"], line["transcript"], checked.pending, passages)
+        row = checked.conversation | WITHOUT_CHECKPOINTS
+        msgspec.convert(row, ThreadRow)
+        thread = ImportedThread(row, line["transcript"], checked.pending, passages)
         checked_id(thread.id, "thread id")
         written = [thread.row["created_at"], thread.row["updated_at"]]
         written += [entry["at"] for entry in thread.entries]

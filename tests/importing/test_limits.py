@@ -44,9 +44,10 @@ async def test_every_json_reader_names_the_limit(value):
         assert await site.agent.engine.users() == []
 
 
-async def test_a_row_of_countless_empty_lists_is_refused(start):
+@pytest.mark.parametrize(("begins", "value"), [('[{"text": "a", "x": [', "[],"), ("text", ",,")])
+async def test_a_row_of_countless_values_is_refused(start, begins, value):
     with pytest.raises(BadInput, match="limit of 1,000,000 values"):
-        await bring(await start(), '[{"text": "a", "x": [' + "[]," * 510_000)
+        await bring(await start(), begins + value * 510_000)
 
 
 async def test_brackets_and_digits_in_text_are_only_text(start):
@@ -69,10 +70,11 @@ async def test_playbooks_have_limits_too(start, document, cause):
 
 
 @pytest.mark.parametrize("compression", [ZIP_BZIP2, ZIP_LZMA])
-async def test_a_damaged_zip_is_refused(start, compression):
+@pytest.mark.parametrize("at", [50, -6], ids=["data", "directory offset"])
+async def test_a_damaged_zip_is_refused(start, compression, at):
     content = zipped({"a.json": [{"text": f"Note {n}"} for n in range(99)]}, compression)
     with pytest.raises(BadInput, match="zip cannot be read"):
-        await bring(await start(), content[:50] + b"\xff" * 20 + content[70:])
+        await bring(await start(), content[:at] + b"\xff" * 4 + content[at + 4 :])
 
 
 class Trickle(io.StringIO):
