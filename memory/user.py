@@ -26,7 +26,7 @@ from .storage.pending import PendingMessage
 from .storage.threads import Threads
 from .storage.user_store import UserStore
 from .system import checked_timezone
-from .turn.history import exchanges, new_exchanges
+from .turn.history import exchanges, mark_other_speakers, new_exchanges
 from .turn.log import CheckpointedIds, TurnLog
 from .turn.memory_turn import MemoryTurn
 from .turn.messages import History, Message
@@ -146,15 +146,20 @@ class UserMemory:
         *,
         private: bool = False,
         timezone: str | None = None,
+        name: str | None = None,
     ) -> None:
-        """Save a chat's new messages, and extract from them in the background."""
+        """Save a chat's new messages, and extract from the user's in the background.
+
+        In a chat among several people, `name` is the one on this user's messages, if not their id.
+        """
         thread = "default" if thread is None else thread
-        turn, history = self.turn(thread, timezone=timezone), exchanges(messages)
+        turn = self.turn(thread, timezone=timezone)
+        history = exchanges(mark_other_speakers(messages, self.user_id, name))
         try:
             async with self.threads.thread_lock(thread):
                 for said in await new_exchanges(self.store, thread, history):
                     turn = self.turn(thread, turn.record, private, timezone=timezone)
-                    await turn.log([said.message])
+                    await turn.log([said.attributed])
                     if said.reply and not turn.error:
                         await turn.log_reply(Message("assistant", said.reply, said.reply_id))
                     if turn.error:  # the caller relies on the messages having been saved

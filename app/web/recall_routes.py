@@ -35,6 +35,7 @@ class History(BaseModel):
     thread: str | None = None
     private: bool = False
     timezone: str | None = None
+    name: str | None = None
 
 
 @router.post("/recall")
@@ -53,6 +54,10 @@ async def remember(history: History, access: Caller) -> Json:
     """The messages are saved before the answer, and extracted from afterwards."""
     access.speaker()  # an operator may not put words in another user's mouth
     await access.memory.remember(
-        history.messages, history.thread, private=history.private, timezone=history.timezone
+        history.messages,
+        history.thread,
+        private=history.private,
+        timezone=history.timezone,
+        name=history.name,
     )
     return {"status": "accepted"}

@@ -21,7 +21,7 @@ from ..language.terms import terms
 from ..language.text import MAX_MESSAGE
 from ..recall.prompt_block import Recall
 from ..storage.head import Json
-from ..turn.history import exchanges, identify_input, reply_id
+from ..turn.history import exchanges, identify_input, mark_other_speakers, reply_id
 from ..turn.memory_turn import MemoryTurn
 from ..turn.messages import MAX_MESSAGES, Message, read_messages
 from ..turn.origin import Origin
@@ -156,6 +156,10 @@ class AgentRun:
         # A private turn would make them private too, so they wait for an ordinary one.
         waiting = [] if run.private else progress.unlogged.get(label, [])
         ids = list(dict.fromkeys([*waiting, *(message.id for message in self.input)]))
+        # The run is this user's, so its last message is too, unless another has the user's id.
+        user_id = self.memory.user_id
+        named = any(message.name.casefold() == user_id.casefold() for message in history)
+        history = mark_other_speakers(history, user_id, user_id if named else self.input[-1].name)
         async with self.memory.threads.thread_lock(self.thread):
             after = "" if run.repeated else record.last_logged
             given = await identify_input(self.memory.store, self.thread, history, ids, after)

@@ -36,6 +36,7 @@ class _Entry(msgspec.Struct):
     id: str | None = None
     channel: str = ""
     private: bool = False
+    by_another: bool = False
     incomplete: str | None = None
     recalled: list[_Recalled] = []
 
@@ -76,7 +77,7 @@ class ImportedThread:
     def exchanges(self) -> Iterator[tuple[Json, PendingMessage, str]]:
         """Yield each of the user's entries that is not private, as a message and with its reply."""
         for number, entry in enumerate(self.entries):
-            if entry["role"] != "user" or entry.get("private"):
+            if entry["role"] != "user" or entry.get("private") or entry.get("by_another"):
                 continue
             end = number + 1
             while end < len(self.entries) and self._reply_at(end):

@@ -25,6 +25,14 @@ class Exchange:
     def reply_id(self) -> str:
         return reply_id(self.message.id)
 
+    @property
+    def attributed(self) -> Message:
+        """The message as it is logged. Another speaker's begins with their name."""
+        said = self.message
+        if not said.by_another:
+            return said
+        return replace(said, text=f"{said.name}: {said.text}"[:MAX_MESSAGE])
+
 
 def exchanges(history: History) -> list[Exchange]:
     """Pair each of the user's messages with all that the assistant said next, and give it an id."""
@@ -39,6 +47,22 @@ def exchanges(history: History) -> list[Exchange]:
         elif found:
             found[-1].reply = f"{found[-1].reply}\n\n{message.text}".lstrip()
     return found
+
+
+def mark_other_speakers(history: History, user_id: str, name: str | None = None) -> list[Message]:
+    """Read a history, and mark the messages in the user's role that have someone else's name.
+
+    The user is called `name`, or else their id. If no `name` is given and all the messages have
+    the same one, that is theirs. A message with no name is always theirs.
+    """
+    messages = read_messages(history)
+    names = {message.name for message in messages if message.role == "user"}
+    if not name and len(names) == 1:
+        return messages
+    own = {"", (name or user_id).casefold()}
+    return [
+        replace(m, by_another=m.role == "user" and m.name.casefold() not in own) for m in messages
+    ]
 
 
 async def new_exchanges(store: Reader, thread: str, history: list[Exchange]) -> list[Exchange]:
@@ -76,7 +100,7 @@ async def identify_input(
         for exchange in chosen if after else []:
             id_, _ = await _latest_id(store, thread, exchange, after=after)
             exchange.message = replace(exchange.message, id=id_)
-    return list({exchange.message.id: exchange.message for exchange in chosen}.values())
+    return list({exchange.message.id: exchange.attributed for exchange in chosen}.values())
 
 
 async def _correct_ids(

@@ -209,6 +209,13 @@ async def test_several_messages_are_one_turn(host):
     assert await host.memories() == [BEES, KAYAK]
 
 
+async def test_in_an_input_from_several_people_the_last_speaker_is_the_user(host):
+    host.build("Noted.")
+    await host.say(HumanMessage(LITHIUM, name="Sean"), HumanMessage(BEES, name="Aino"))
+    assert await host.transcript() == [f"Sean: {LITHIUM}", BEES, "Noted."]
+    assert await host.memories() == [BEES]
+
+
 @pytest.mark.parametrize("checkpoints", [True, False])
 async def test_a_new_reply_to_the_same_message_replaces_the_old(host, checkpoints):
     host.checkpointer = host.checkpointer if checkpoints else None

@@ -1,4 +1,5 @@
 import asyncio
+import io
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
@@ -99,6 +100,42 @@ async def test_a_private_turn_stays_out_when_the_history_comes_again():
     await engine.user("ana").remember(history(LEEDS, "Nice.", BEES))
     await engine.flush()
     assert [memory.text for memory in await engine.user("ana").list()] == [BEES]
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "own"),
+    [
+        (["Sean", "Ana"], {}, [BEES]),
+        (["Sean", None], {}, [BEES]),
+        (["Sean", "Aino"], {"name": "Aino"}, [BEES]),
+        (["Sean", "Aino"], {}, []),
+        (["Sean", "Sean"], {"name": "Aino"}, []),
+        (["Aino", "Aino"], {}, [LEEDS, BEES]),
+    ],
+)
+async def test_only_messages_with_the_users_name_are_extracted(names, options, own):
+    said = [
+        HumanMessage(LEEDS, name=names[0]),
+        AIMessage("Nice."),
+        HumanMessage(BEES, name=names[1]),
+    ]
+    seen, transcript = await extracted(said, said, **options)
+    assert (seen, len(transcript)) == (own, 3)
+
+
+async def test_another_speakers_words_stay_conversation_even_through_an_export():
+    engine = MemoryEngine()
+    sean = {"role": "user", "name": "Sean", "content": LEEDS}
+    await engine.user("ana").remember([sean, ("assistant", "Nice."), ("user", BEES)])
+    await engine.flush()
+    [found] = await engine.user("ana").conversations.search("Leeds")
+    assert found["user"] == f"Sean: {LEEDS}"
+
+    rows = [line async for line in engine.export("ana")]
+    other = MemoryEngine(model=ScriptedModel(verbatim))
+    await other.import_file(io.BytesIO("\n".join(rows).encode()), user_id="ana", extract=True)
+    await other.flush()
+    assert [memory.text for memory in await other.user("ana").list()] == [BEES]
 
 
 async def test_it_returns_before_the_extraction_and_closing_waits_for_it(tmp_path):
