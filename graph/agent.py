@@ -25,7 +25,7 @@ from graph.inputs import (
 from graph.models import chat_model
 from graph.pauses import answers_by_id
 from graph.profile import Profile, load_profile
-from graph.resending import earlier_turn, replacing
+from graph.resending import earlier_turn, prefix_reply, replacing, switch_branch
 from graph.streaming import OnToken
 from graph.thread import Thread
 from graph.turn import Turn
@@ -94,6 +94,8 @@ class Agent:
         response_format: type[BaseModel] | None = None,
         message_id: str | None = None,
         replaces: str | None = None,
+        preceded_by: Sequence[Content] = (),
+        reply_prefix: str = "",
         wait: bool = True,
         stop: asyncio.Event | None = None,
         on_token: OnToken | None = None,
@@ -104,6 +106,8 @@ class Agent:
 
         `instructions` are added to the persona for this turn alone, and are never stored.
         With a `response_format`, the reply is JSON, and `Turn.structured` is that model.
+        `preceded_by` are more messages of the user's, which get the same reply.
+        The reply is stored after `reply_prefix`, for a model that is told to continue that text.
         Setting `stop` ends the reply with what has been said so far.
         docs/langgraph.md explains `message_id`, `replaces`, `wait` and `on_done`.
         """
@@ -120,6 +124,7 @@ class Agent:
         )
         given = checked_fields(self.profile, fields)
         said = HumanMessage(checked_content(message), id=optional_id(message_id, "message id"))
+        before = [HumanMessage(checked_content(m), id=uuid.uuid4().hex) for m in preceded_by]
         replaces = optional_id(replaces, "id to replace")
         async with thread.lock():
             turn = None
@@ -127,11 +132,13 @@ class Agent:
                 turn = await earlier_turn(thread, said, self.profile.fields)
             if turn is None:
                 async with replacing(thread, replaces, said) if replaces else nullcontext():
-                    said.id, given["messages"] = said.id or uuid.uuid4().hex, [said]
+                    said.id, given["messages"] = said.id or uuid.uuid4().hex, [*before, said]
                     thread.memory.expect(text_of(said.content))  # embed it while it is logged
                     async with thread.turn(given).replying():
                         state = await thread.run(given, context, on_token, callbacks)
                 turn = Turn.of(state, thread.id, self.profile.fields)
+                if reply_prefix and not turn.interrupts:
+                    await prefix_reply(thread, state, reply_prefix, turn.reply)
             elif on_token and turn.reply:
                 on_token(turn.reply)
         turn = turn.parsed_as(response_format)
@@ -165,6 +172,23 @@ class Agent:
             async with thread.resuming(answers), paused.replying():
                 state = await thread.run(Command(resume=answers), context, on_token, callbacks)
         return Turn.of(state, thread.id, self.profile.fields).parsed_as(response_format)
+
+    async def switch_branch(
+        self,
+        message_id: str,
+        texts: Sequence[str],
+        *,
+        user_id: str,
+        thread_id: str,
+        tenant: str | None = None,
+    ) -> None:
+        """End a thread at a message, which may be on a branch that it has left, as /v1 does.
+
+        `texts` are that branch's messages. See `MemoryTurn.branches`.
+        """
+        thread = self._thread(thread_id, user_id, tenant, ())
+        async with thread.lock():
+            await switch_branch(thread, message_id, texts)
 
     async def interrupts(
         self, *, user_id: str, thread_id: str, tenant: str | None = None

@@ -1,7 +1,9 @@
-"""Handling a message that is sent again, or sent in place of an earlier one."""
+"""Handling a message that is sent again, in place of an earlier one, or on another branch."""
 
+import uuid
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import takewhile
 
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
@@ -57,6 +59,33 @@ async def replacing(thread: Thread, replaces: str, message: HumanMessage) -> Asy
                     old = [reply.to_langchain() for reply in edit.replies]
                     await thread.update({"messages": [*partial, *old]})
         raise
+
+
+async def prefix_reply(thread: Thread, state: Json, prefix: str, reply: str) -> None:
+    """Store the reply that has just been logged again, with the text that it continues."""
+    last, turn = state["messages"][-1], thread.turn(state)
+    if isinstance(last, AIMessage):
+        why = last.response_metadata.get("incomplete")
+        whole = Message("assistant", prefix + reply, uuid.uuid4().hex, incomplete=why)
+        await turn.log_reply(whole, recalled=state.get("recalled", []))
+        messages = [RemoveMessage(id=last.id or ""), whole.to_langchain()]
+        await thread.update({**turn.state, "messages": messages})
+
+
+async def switch_branch(thread: Thread, message_id: str, texts: Sequence[str]) -> None:
+    """Take the state, and then the transcript, to the branch that ends with a message.
+
+    In that order, a switch that fails halfway is finished by the next request on the branch.
+    """
+    state = await thread.state()
+    turn = thread.turn(state)
+    if switch := await turn.branches.plan(message_id, texts):
+        if switch.first_removed or switch.restored:
+            kept = list(takewhile(lambda m: m.id != switch.first_removed, await turn.reload()))
+            update = _remove_from(state, switch.first_removed, kept)
+            update["messages"] += [message.to_langchain() for message in switch.restored]
+            await thread.update({**turn.state, **update})
+        await turn.branches.carry_out(switch)
 
 
 def rebuilt_from(state: Json, messages: Sequence[Message]) -> Update:

@@ -19,6 +19,7 @@ from .language.secrets import redact
 from .language.terms import STOP_CHARACTERS, normalise, terms
 from .language.text import (
     CJK,
+    GAP,
     MAX_MESSAGE,
     checked,
     checked_id,

@@ -41,6 +41,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
     app.state.agent, app.state.tokens = agent, Tokens(settings)
     app.state.metrics = metrics.Metrics()
     app.state.turns = LiveTurns()
+    app.state.task_model_callers = set()
     app.state.writes = RateLimit(settings.rate_limit)
     app.state.reads = RateLimit(settings.rate_limit * _READS_PER_WRITE)
     app.state.origins = _origins(settings.cors_origins)

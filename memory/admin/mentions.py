@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ..backends.backend import Backend
 from ..language.forgetting import particulars, telling
 from ..language.sentences import sentences
+from ..language.text import GAP
 from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.head import Json
@@ -24,7 +25,6 @@ from ..storage.user_store import UserStore
 from ..writing.commit import drafting
 from ..writing.reconcile import Draft
 
-GAP = "[…]"
 _RARE = 20
 """A word that is in more of the user's sentences than this says nothing about one memory."""
 

@@ -10,6 +10,8 @@ CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U000200
 # Thai, Lao, Burmese and Khmer are also written without spaces.
 UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 MAX_MESSAGE = 100_000
+GAP = "[…]"
+"""What a transcript has in place of words that were cut from it."""
 MAX_ID = 256
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

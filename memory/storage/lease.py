@@ -84,6 +84,18 @@ class Lease:
             await asyncio.wait([renewing])
 
     @asynccontextmanager
+    async def hold_when_free(self) -> AsyncIterator[None]:
+        """Wait until nobody has the lease, and then hold it."""
+        async with AsyncExitStack() as stack:
+            while True:
+                try:
+                    await stack.enter_async_context(self.hold())
+                    break
+                except Busy:
+                    await asyncio.sleep(0.2)
+            yield
+
+    @asynccontextmanager
     async def hold(self) -> AsyncIterator[None]:
         """Take the lease for the length of the block, or raise Busy."""
         async with AsyncExitStack() as stack:
@@ -131,12 +143,7 @@ async def job_lease(base: BaseStore, job: str) -> AsyncIterator[None]:
     lease = Lease(UserStore(base, Scope()), job)
     async with AsyncExitStack() as stack:
         with suppress(Exception):  # a full disk must not stop the job that frees some of it
-            while True:
-                try:
-                    await stack.enter_async_context(lease.hold())
-                    break
-                except Busy:
-                    await asyncio.sleep(0.2)
+            await stack.enter_async_context(lease.hold_when_free())
         yield
 
 

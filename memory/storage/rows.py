@@ -93,6 +93,29 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether the extractor found a secret or a request to forget in the message."""
 
 
+class CallersId(msgspec.Struct, frozen=True):
+    """The transcript entry that a chat client's own id means. "" is the thread's start."""
+
+    entry: str
+
+
+class LeftEntry(msgspec.Struct, frozen=True):
+    """A transcript entry on a branch that the thread has left."""
+
+    entry: Json
+    """The entry, without its text."""
+    text_hash: str
+    follows: str
+    """The id of the entry before it."""
+    left_at: Moment
+    forgets: int
+    """The head's count of forgets when it left."""
+    queued: bool
+    """Whether it was still waiting for extraction."""
+    passage_recalled: list[str] | None
+    """For a reply that had a passage, the memories that the passage drew on."""
+
+
 class LeaseRow(msgspec.Struct, frozen=True):
     until: float
     host: str = ""
@@ -139,3 +162,13 @@ def entry_key(number: int) -> str:
 def positions_of(thread_id: str) -> Table[Position]:
     """The position of each of a thread's messages. The keys are hashes of their ids."""
     return Table(f"positions/{key_of(thread_id)}", Position)
+
+
+def callers_ids_of(thread_id: str) -> Table[CallersId]:
+    """What a chat client's ids mean in a thread. The keys are hashes of those ids."""
+    return Table(f"callers_ids/{key_of(thread_id)}", CallersId)
+
+
+def left_entries_of(thread_id: str) -> Table[LeftEntry]:
+    """The entries of a thread's other branches. The keys are hashes of their ids."""
+    return Table(f"left/{key_of(thread_id)}", LeftEntry)

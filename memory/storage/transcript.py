@@ -15,7 +15,16 @@ from .head import Json, Place
 from .passages import passage_id
 from .pending import PendingMessage
 from .reader import Reader
-from .rows import THREADS, Position, ThreadRow, entries_of, entry_key, positions_of
+from .rows import (
+    THREADS,
+    Position,
+    ThreadRow,
+    callers_ids_of,
+    entries_of,
+    entry_key,
+    left_entries_of,
+    positions_of,
+)
 from .scope import key_of
 from .transaction import Transaction
 
@@ -134,8 +143,9 @@ async def delete_thread(tx: Transaction, thread_id: str) -> None:
     """Delete a thread's passages, transcript and queued messages, and last of all its row."""
     entries = await tx.read_all(entries_of(thread_id))
     tx.delete_passages(passage_id(thread_id, e["id"]) for e in entries.values() if "id" in e)
-    for key in await tx.read_all(positions_of(thread_id)):
-        tx.delete(positions_of(thread_id), key)
+    for table in positions_of(thread_id), callers_ids_of(thread_id), left_entries_of(thread_id):
+        for key in await tx.all(table.section):
+            tx.put_json(table.at(key), None)
     for key in entries:
         tx.delete(entries_of(thread_id), key)
     for message in await tx.pending():

@@ -53,7 +53,7 @@ class TurnLog:
         """
         record = self.record
         ids = [record.replaces, *(message.id for message in messages)]
-        async with self._transaction(ids) as (tx, transcript):
+        async with self.transaction(ids) as (tx, transcript):
             tx.set_timezone(self.timezone or tx.current.timezone)
             await self._apply_edit(tx, transcript, messages[-1])
             private = {m.id for m in messages if (p := transcript.position(m.id)) and p.private}
@@ -86,7 +86,7 @@ class TurnLog:
             passage = make_passage(message, reply.text, _drawn_on(recalled, message, reply))
         vectors = await searcher.vectors([passage.text] if passage else [])
 
-        async with self._transaction([message.message, reply.id]) as (tx, transcript):
+        async with self.transaction([message.message, reply.id]) as (tx, transcript):
             position = transcript.position(message.message)
             if position is None:
                 return  # another run has edited the message
@@ -107,7 +107,7 @@ class TurnLog:
             thread.private = thread.private or self.record.follows_private
             # After a forget in mid-turn, the reply may repeat what was forgotten.
             allowed = not position.no_passage and self.record.forgets == tx.current.forgets
-            if kept := passage and allowed and _allowed_part(passage, thread):
+            if kept := passage and allowed and allowed_part(passage, thread):
                 vector = vectors.get(kept.text, b"")
                 await add_passages(searcher, tx, [Entry(kept, vector, searcher.embedder_name)])
         self.record.last_logged = reply.id
@@ -146,12 +146,12 @@ class TurnLog:
             later = list(dropwhile(lambda entry: entry["role"] == "assistant", later))
         saved = await checkpointed_ids() if later else set()
         if first := next((entry["id"] for entry in later if entry.get("id") in saved), None):
-            async with self._transaction([first]) as (tx, transcript):
+            async with self.transaction([first]) as (tx, transcript):
                 if number := transcript.number(first):
-                    await self._remove_after(tx, transcript, number - 1)
+                    await self.remove_after(tx, transcript, number - 1)
 
     @asynccontextmanager
-    async def _transaction(
+    async def transaction(
         self, ids: Sequence[str]
     ) -> AsyncIterator[tuple[Transaction, Transcript]]:
         """Open the transcript for writing. Raises Erased if the user or the thread has gone."""
@@ -173,12 +173,12 @@ class TurnLog:
             return
         old, *later = await transcript.entries(after=number - 1)
         if (target, old["text"]) != (last.id, last.text):
-            await self._remove_after(tx, transcript, number - 1)
+            await self.remove_after(tx, transcript, number - 1)
         elif self.record.replaces:
             replies = list(takewhile(lambda entry: entry["role"] == "assistant", later))
-            await self._remove_after(tx, transcript, number + len(replies))
+            await self.remove_after(tx, transcript, number + len(replies))
 
-    async def _remove_after(self, tx: Transaction, transcript: Transcript, keep: int) -> None:
+    async def remove_after(self, tx: Transaction, transcript: Transcript, keep: int) -> None:
         removed = await transcript.truncate(tx, keep)
         if ids := {entry["id"] for entry in removed if entry["role"] == "user" and "id" in entry}:
             await retract_messages(self.writer.searcher, tx, self.thread, ids)
@@ -240,7 +240,7 @@ def _drawn_on(recalled: Sequence[Json], message: PendingMessage, reply: Message)
     ]
 
 
-def _allowed_part(passage: Memory, thread: ThreadRow) -> Memory | None:
+def allowed_part(passage: Memory, thread: ThreadRow) -> Memory | None:
     """Return as much of a passage as its thread allows."""
     if thread.private:  # the reply may repeat the private turn, in any words
         passage = passage.changed(text=passage.text.partition("\n")[0])

@@ -22,6 +22,7 @@ from ..system import in_zone
 from ..worker import Worker
 from ..writing.gate import worth_a_call
 from ..writing.queue import Outcome, WriteQueue
+from .branches import Branches
 from .conversation import Conversation
 from .editing import Edit, find_edit, find_resent
 from .log import CheckpointedIds, TurnLog
@@ -89,6 +90,11 @@ class MemoryTurn:
         """Whether the turn changes no memory. It stays private when it is resumed or replayed."""
         latest = self._record.input_ids[-1:] or [message.id for message in self._said.input]
         return self._private or any(id_ in self._record.private_ids for id_ in latest)
+
+    @property
+    def branches(self) -> Branches:
+        """The thread's branches, for a caller that keeps a tree of messages."""
+        return Branches(self._log)
 
     async def channel(self) -> str:
         """Return the channel that the turn's message was logged with."""

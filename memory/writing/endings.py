@@ -1,9 +1,12 @@
 """How a memory stops being current when nothing takes its place: it ends, or it is retracted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from datetime import datetime
 
+from ..language.forgetting import telling, topics_to_forget
 from ..record import Event, Memory
-from .reconcile import Change, Draft, change
+from ..storage.tombstone import restates
+from .reconcile import Change, Draft, change, is_undone
 
 _SUPPORTING_ACTIONS = {"added", "confirmed", "edited", "restored"}
 
@@ -46,9 +49,48 @@ def undo_messages(draft: Draft, thread: str, message_ids: Collection[str]) -> li
     for id_ in touched:
         memory = draft.get(id_)
         endings = [e for e in memory.events if e.action in {"replaced", "ended", "retracted"}]
-        if memory.status in {"replaced", "retracted"} and endings and theirs(endings[-1]):
+        support = [event for event in memory.events if event.action in _SUPPORTING_ACTIONS]
+        said_elsewhere = not (support and all(map(theirs, support)))
+        ended = memory.status in {"replaced", "retracted"} and endings and theirs(endings[-1])
+        if ended and said_elsewhere:
             changes += _reinstate(draft, memory, retraction, again=memory.status == "retracted")
     return changes
+
+
+def redo_messages(draft: Draft, thread: str, undone_at: Mapping[str, datetime]) -> None:
+    """Reverse `undo_messages`, given when each message was undone. What was said later wins."""
+
+    def theirs(event: Event) -> bool:
+        return event.thread == thread and event.message in undone_at
+
+    touched = sorted((m for m in draft if any(map(theirs, m.events))), key=lambda m: m.said_at)
+    for memory in [draft.get(m.id) for m in touched if is_undone(m)]:
+        retracted_at = max(event.at for event in memory.events if event.action == "retracted")
+        if any(
+            theirs(event) and undone_at[event.message] <= retracted_at for event in memory.events
+        ):
+            rivals = (memory.replaced_by,) if memory.replaced_by else ()
+            status = "held" if memory.held_because else "current"
+            event = Event(draft.now, "reinstated", "user")
+            draft.admit(memory.changed(event, status=status, replaced_by=None, replaces=rivals))
+    for memory in (draft.get(m.id) for m in touched):
+        endings = [e for e in memory.events if theirs(e) and e.action in {"ended", "retracted"}]
+        if endings and memory.status == "current" and memory.last_said_at <= endings[-1].at:
+            (end if endings[-1].action == "ended" else retract)(draft, memory, endings[-1])
+
+
+def forget_undone(draft: Draft) -> None:
+    """Extend a forget to what an edit has retracted, which a returning branch would bring back.
+
+    The extractor is not shown those memories, so it cannot name them.
+    """
+    facts = list(draft.forgotten)
+    topics = topics_to_forget(draft.request.text) if draft.request else []
+    for memory in filter(is_undone, draft if facts or topics else ()):
+        said = telling(memory.text)
+        on_topic = any(topic and topic <= said | telling(memory.quote) for topic in topics)
+        if (on_topic or any(restates(said, fact) for fact in facts)) and draft.find(memory.id):
+            draft.forget(memory.id)
 
 
 def _reinstate(draft: Draft, memory: Memory, cause: Event, *, again: bool = False) -> list[Change]:

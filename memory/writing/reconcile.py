@@ -123,7 +123,7 @@ class Draft:
 
     def _admit(self, new: Memory, confirms: str | None) -> Change:
         known = self.find(new.id)
-        if known is None or _undone(known):
+        if known is None or is_undone(known):
             known = self._repeat(new, confirms)
         if known and said_in(known, new):
             if known.source == new.source or known.message != new.message:  # a replay
@@ -249,7 +249,7 @@ class Draft:
         ids += self._new_texts.get(same_text(new.text), [])
         same = [m for m in filter(None, map(self.find, ids)) if same_claim(m, new)]
         for memory in same:  # a replay, which the id does not show if format 1 made it
-            if said_in(memory, new) and not (_undone(memory) or changes_record(memory, new)):
+            if said_in(memory, new) and not (is_undone(memory) or changes_record(memory, new)):
                 return memory
         if new.message:
             # What a tool saved if this is the extractor's, and the other way round.
@@ -290,7 +290,7 @@ def _ended_after(memory: Memory, at: datetime) -> bool:
     return ended and memory.status == "replaced"
 
 
-def _undone(memory: Memory) -> bool:
+def is_undone(memory: Memory) -> bool:
     """Whether it was retracted because its message was edited, which may add it again."""
     retractions = [event for event in memory.events if event.action == "retracted"]
     return memory.status == "retracted" and not any(event.message for event in retractions[-1:])

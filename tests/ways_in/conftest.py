@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from tests.ways_in.drivers import DRIVERS
-from tests.ways_in.known_failures import expect_known_failures  # noqa: F401
 from tests.ways_in.world import World
 from tests.web.serving import settings_with
 
@@ -32,12 +31,11 @@ def way(driver, agent):
 
 
 @pytest.fixture
-def until(request):
+def until():
     """`await until(check)` waits for an async check to hold."""
 
     async def wait(check):
-        seconds = 0.3 if request.node.get_closest_marker("xfail") else 20
-        async with asyncio.timeout(seconds):
+        async with asyncio.timeout(20):
             while not await check():  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
 

@@ -29,6 +29,7 @@ ROUTES = {
     "POST tenants/{name}/erase": (None, 403, 403, 403),
     "POST threads/{thread_id}/messages": ({"text": "Hello"}, 200, 200, 403),
     "GET /v1/models": (None, 200, 200, 200),
+    "GET /v1/models/{model}": (None, 200, 200, 200),
     "POST /v1/chat/completions": ({"messages": HELLO}, 200, 200, 403),
     "POST recall": ({"text": "Where do I sail?"}, 200, 200, 200),
     "POST remember": ({"messages": HELLO}, 202, 202, 403),
@@ -110,7 +111,7 @@ async def talk(site, tenant=None):
 
 
 def request_for(route, ids, **params):
-    method, path = route.format(**ids).split()
+    method, path = route.format(**ids, model="recollect").split()
     body = ROUTES[route][0]
     if method == "GET" and body:
         body, params = None, params | body

@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 
 from app.web.middleware import error_response
 from app.web.turn_stream import PING_SECONDS
+from errors import Moderated, Rejected
 from memory import Json
 
 Tokens = asyncio.Queue[str | None]
@@ -99,7 +100,9 @@ def _error(error: Exception) -> JSONResponse:
         status, message, headers = error.status_code, error.detail, error.headers
     else:
         usual = error_response(error)
-        status = 400 if usual.status_code == 422 else usual.status_code
+        # Clients retry a 5xx, which cannot help if the provider has refused the request itself.
+        refused = usual.status_code == 422 or isinstance(error, Moderated | Rejected)
+        status = 400 if refused else usual.status_code
         message, headers = msgspec.json.decode(usual.body)["detail"], None
     kind = _ERROR_TYPES.get(status, "server_error" if status >= 500 else "invalid_request_error")
     body = {"message": message, "type": kind, "param": None, "code": None}

@@ -1,18 +1,17 @@
-"""A Chat Completions request, read as what the user just said and what came with it."""
+"""A Chat Completions request, read as the chat's exchanges and what came with them."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.web.completions.pasted import split_pasted
 from errors import BadInput
 from graph.inputs import Content
-from memory import Json, clean, text_of
+from memory import Json, clean
 
-# Clients paste files and search results into the user's message, between marks of their own.
-_OPEN_WEBUI_START, _OPEN_WEBUI_ENDS = "### Task:", ("</user_query>", "</context>")
-_LOBE_START = "<!-- SYSTEM CONTEXT (NOT PART OF USER QUERY) -->"
-_LOBE_END = "<!-- END SYSTEM CONTEXT -->"
+_OPENS_WITH_A_TAG = re.compile(r"\s*<[\w-]+[\s>]")
 
 
 class Block(BaseModel):
@@ -27,10 +26,14 @@ class Message(BaseModel):
     content: str | list[Block] | None = None
 
     @property
-    def text(self) -> str:
+    def texts(self) -> list[str]:
         if not isinstance(self.content, list):
-            return clean(self.content or "")
-        return clean("\n".join(block.text for block in self.content if block.type == "text"))
+            return [clean(self.content or "")]
+        return [clean(block.text) for block in self.content if block.type == "text"]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts)
 
     @property
     def media(self) -> list[Json]:
@@ -51,62 +54,71 @@ class CompletionRequest(BaseModel):
     safety_identifier: str | None = None
 
 
+class ClientHeaders(BaseModel):
+    """What a client can be set up to say about a request. None means that it is not set up."""
+
+    user: str = Field("", alias="x-openwebui-user-id")
+    task: str | None = Field(None, alias="x-openwebui-task")
+    webui_chat: str = Field("", alias="x-openwebui-chat-id", max_length=200)
+    other_chat: str = Field("", alias="x-chat-id", max_length=200)
+    message: str = Field("", alias="x-openwebui-user-message-id", max_length=200)
+    parent: str | None = Field(None, alias="x-openwebui-user-message-parent-id", max_length=200)
+    """The reply that the message follows. It is empty for a chat's first message."""
+    reply: str = Field("", alias="x-openwebui-message-id", max_length=200)
+
+    @property
+    def chat(self) -> str:
+        return self.webui_chat or self.other_chat
+
+    @property
+    def temporary(self) -> bool:
+        return self.chat.startswith(("temporary:", "local:"))
+
+    @property
+    def has_message_ids(self) -> bool:
+        return bool(self.chat and self.message and self.reply) and self.parent is not None
+
+
 @dataclass
 class Exchange:
+    """A message of the user's, and all that the assistant said before their next."""
+
     said: str
     reply: str = ""
+    media: list[Json] = field(default_factory=list)
+
+    @property
+    def content(self) -> Content:
+        return [{"type": "text", "text": self.said}, *self.media] if self.media else self.said
 
 
 @dataclass
 class Chat:
-    text: str = ""
-    """The user's own words in the last message."""
-    media: list[Json] = field(default_factory=list)
-    earlier: list[Exchange] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
+    """The last one has a reply only if the client asks for that reply to be continued."""
     system: list[str] = field(default_factory=list)
     attached: list[str] = field(default_factory=list)
     """What the client pasted in. The model sees it, but nothing is remembered from it."""
 
-    @property
-    def content(self) -> Content:
-        return [{"type": "text", "text": self.text}, *self.media] if self.media else self.text
-
-    @property
-    def as_logged(self) -> str:
-        return text_of(self.content)
-
 
 def read_chat(messages: list[Message]) -> Chat:
+    chat = Chat(system=[m.text for m in messages if m.role in {"system", "developer"}])
     spoken = [message for message in messages if message.role not in {"system", "developer"}]
-    if not spoken or spoken[-1].role != "user":
-        raise BadInput("The last message must be the user's. The client's tools are not called.")
-    chat = Chat()
-    for message in messages:
-        if message.role in {"system", "developer"}:
-            chat.system.append(message.text)
-        elif message.role == "assistant" and chat.earlier:
-            last = chat.earlier[-1]
-            last.reply = f"{last.reply}\n\n{message.text}".strip()
+    if spoken and spoken[-1].role in {"tool", "function"}:
+        raise BadInput("The last message is a tool's result. The client's tools are not called.")
+    # LobeHub puts its knowledge and memories in a user message of their own, before the first.
+    if [m.role for m in spoken[:2]] == ["user", "user"] and _OPENS_WITH_A_TAG.match(spoken[0].text):
+        chat.attached.append(spoken.pop(0).text)
+    for message in spoken:
+        last = chat.exchanges[-1] if chat.exchanges else None
+        if message.role == "assistant" and last and message.text.strip():
+            last.reply = f"{last.reply}\n\n{message.text}" if last.reply else message.text
         elif message.role == "user":
-            words, attached = _without_attachments(message.text)
-            chat.attached += filter(None, [attached])
-            if words or message.media or not attached:
-                chat.earlier.append(Exchange(words))
-                chat.media = message.media
-    if not chat.earlier or chat.earlier[-1].reply:
-        raise BadInput("The last message holds no words of the user's.")
-    chat.text = chat.earlier.pop().said
+            blocks = [split_pasted(text) for text in message.texts]
+            words = "\n".join(words for words, _ in blocks if words)
+            chat.attached += [part for _, pasted in blocks for part in pasted]
+            if words.strip() or message.media or (last and last.reply and message is spoken[-1]):
+                chat.exchanges.append(Exchange(words, media=message.media))
+    if not chat.exchanges:
+        raise BadInput("The request holds no words of the user's.")
     return chat
-
-
-def _without_attachments(text: str) -> tuple[str, str]:
-    """The user's words, and the rest. The last closing mark counts, since a file may hold one."""
-    if text.startswith(_OPEN_WEBUI_START) and "</context>" in text:
-        end = max(text.rfind(mark) + len(mark) for mark in _OPEN_WEBUI_ENDS if mark in text)
-        if text[end:].strip():
-            return text[end:].strip(), text[:end]
-    before, mark, rest = text.partition(_LOBE_START)
-    if not mark:
-        return text, ""
-    attached, _, after = rest.rpartition(_LOBE_END) if _LOBE_END in rest else (rest, "", "")
-    return (before + after).strip(), attached

@@ -8,38 +8,44 @@ import re
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from app.web.completions.request import Chat, CompletionRequest
+from app.web.access import Access
+from app.web.completions.pasted import split_pasted
+from app.web.completions.request import ClientHeaders, CompletionRequest, Message
 from errors import BadInput
 from graph.agent import Agent
 from memory import UserMemory, call_model, without_thinking
 
 TASK_MODEL = "recollect-tasks"
 
-_OPEN_WEBUI_OPENINGS = (
+_OPENINGS = (  # of Open WebUI's default prompts, and then of LibreChat's
     "### Task:",
-    "Available Tools:",
     "Your task is to reflect the speaker's",
     "You have been provided with a set of responses",
+    "Provide a concise, 5-word-or-less title",
+    "Analyze this conversation and provide:\n1. The detected language",
 )
-_QUOTED_CHAT = re.compile(r"(?im)^(?:(?:user|assistant): |<(?:user|assistant)>)")
+# LobeHub and Cherry Studio send the chat to be named as the message.
+_WHOLE_CHAT = re.compile(r'(?i)user: |<user>|\[\s*\{\s*"role"')
 _SHORTEST_QUOTE = 20  # characters: a user may well say what a shorter reply said
 _KINDS = {"user": HumanMessage, "assistant": AIMessage}
 
 
-async def is_task(body: CompletionRequest, chat: Chat, memory: UserMemory) -> bool:
-    """Only the model's name is certain. The rest are the shapes of the clients' own prompts."""
-    wants_json = (body.response_format or {}).get("type", "text") != "text"
-    if body.model == TASK_MODEL or wants_json:
+async def is_task(
+    body: CompletionRequest,
+    client: ClientHeaders,
+    access: Access,
+    task_model_callers: set[tuple[str, str]],
+) -> bool:
+    """Guess only for a caller that sends no task header, and has never asked for the task model."""
+    caller = access.identity.tenant, access.identity.user
+    if body.model == TASK_MODEL:
+        task_model_callers.add(caller)
         return True
-    if chat.earlier:  # a task is one message, with the chat quoted inside it
+    if client.task or (body.response_format or {}).get("type", "text") != "text":
+        return True
+    if client.task is not None or caller in task_model_callers:
         return False
-    if any(text.startswith(_OPEN_WEBUI_OPENINGS) for text in [chat.text, *chat.system]):
-        return True
-    if "</chat_history>" in body.messages[-1].text:
-        return True
-    if chat.system and _QUOTED_CHAT.search(chat.text):
-        return True
-    return await _quotes_a_reply(chat.text, memory)
+    return await _looks_like_a_task(body.messages, access.memory)
 
 
 async def do_task(agent: Agent, body: CompletionRequest) -> AIMessage:
@@ -54,9 +60,19 @@ async def do_task(agent: Agent, body: CompletionRequest) -> AIMessage:
     return AIMessage(without_thinking(reply.text), usage_metadata=reply.usage_metadata)
 
 
-async def _quotes_a_reply(text: str, memory: UserMemory) -> bool:
-    """As a translation does, or a title prompt that an administrator has rewritten."""
-    threads = await memory.threads.list()
+async def _looks_like_a_task(messages: list[Message], memory: UserMemory) -> bool:
+    """Compare a request with the clients' default prompts, which are all of one message."""
+    system = [m.text for m in messages if m.role in {"system", "developer"}]
+    if len(messages) != len(system) + 1:
+        return False
+    text = messages[-1].text
+    if text.rstrip().endswith("</chat_history>") or split_pasted(text)[0].startswith(_OPENINGS):
+        return True
+    if not system:
+        return False
+    if system[0].startswith("Available Tools:") or _WHOLE_CHAT.match(text):
+        return True
+    threads = await memory.threads.list()  # a translation's message is one whole reply
     entries = await memory.threads.transcript(threads[0]["id"]) if threads else []
-    replies = [entry["text"].strip() for entry in entries if entry["role"] == "assistant"]
-    return any(len(reply) >= _SHORTEST_QUOTE and reply in text for reply in replies)
+    replies = {entry["text"].strip() for entry in entries if entry["role"] == "assistant"}
+    return len(text) >= _SHORTEST_QUOTE and text.strip() in replies
