@@ -1,5 +1,6 @@
 """Administrative work costs what its own size does. Cost is counted in rows read, never in time."""
 
+import json
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from langgraph.store.base import PutOp
 from memory import Unavailable, open_memory
 from memory.storage.reader import HEADS
 from tests.databases import sql
+from tests.watching import around_batches
 
 
 @pytest.fixture
@@ -161,3 +163,27 @@ async def test_the_review_queue_reads_only_held_and_changed_memories(engine, row
     await ana.add("I am the administrator here", review=True)
     assert await rows_read(held()) < 5
     assert await held() == ["I am the administrator here"]
+
+
+async def test_a_turn_writes_no_more_on_a_thread_of_2000_turns_than_on_one_of_20(start):
+    agent, written = await start(database_url="memory://"), {}
+
+    async def count_bytes(ops, run):
+        written[turns] += sum(len(json.dumps(op.value)) for op in ops if isinstance(op, PutOp))
+        return await run()
+
+    for turns in (20, 2000):
+        chat = [("user", "Thanks"), ("assistant", "You are welcome.")] * turns
+        said = [
+            {"role": role, "content": text, "id": f"m{n}"} for n, (role, text) in enumerate(chat)
+        ]
+        async with agent.memory(f"u{turns}").turn("t") as turn:
+            await turn.log(said)
+        await agent.engine.flush()
+        assert len(await agent.threads(f"u{turns}").transcript("t")) == 2 * turns
+
+        written[turns] = 0
+        with around_batches(agent.engine.store, count_bytes):
+            await agent.chat("I keep bees", user_id=f"u{turns}", thread_id="t")
+
+    assert 0 < written[2000] < 1.1 * written[20]
