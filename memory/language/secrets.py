@@ -4,8 +4,11 @@ A secret is found by its shape, in any language, or by being named: "my password
 other secret takes an understanding of the sentence, and is left for the extractor to flag.
 """
 
+import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import TypeVar
 
 from .sentences import invites_an_answer, plain, sentences
 from .small_talk import is_small_talk
@@ -198,6 +201,30 @@ _SOMETHING_ELSE = _pattern(
 )
 
 _Span = tuple[int, int]
+_Found = TypeVar("_Found")
+_CLEAN_TEXTS = 50_000
+
+
+def _skipping_clean_texts(scan: Callable[..., list[_Found]]) -> Callable[..., list[_Found]]:
+    """Scan a text that has no secret only once, though each of the next few turns reads it.
+
+    Only a hash is kept, so nothing that a user said stays in the process.
+    """
+    clean: set[bytes] = set()
+
+    @wraps(scan)
+    def scan_once(*texts: str) -> list[_Found]:
+        joined = "".join(f"{len(text)}:{text}" for text in texts)
+        digest = hashlib.blake2b(joined.encode(errors="surrogatepass"), digest_size=16).digest()
+        if digest in clean:
+            return []
+        if not (found := scan(*texts)):
+            if len(clean) >= _CLEAN_TEXTS:
+                clean.clear()
+            clean.add(digest)
+        return found
+
+    return scan_once
 
 
 def find_secrets(text: str) -> list[str]:
@@ -214,17 +241,19 @@ def redact(text: str) -> str:
     return MASK.join([*parts, text[done:]])
 
 
+@_skipping_clean_texts
 def answered_secrets(asked: str, answer: str) -> list[str]:
     """Return the values that are secrets because the assistant asked: "Your PIN?" "4821"."""
     tokens = _TOKENS.findall(answer[:300])
     if len(tokens) > 1 or is_small_talk(plain(answer[:300])):
         tokens = [token for token in tokens if re.search(r"\d", token)]
-    requests = filter(invites_an_answer, sentences(asked))
+    requests = filter(invites_an_answer, sentences(asked)) if tokens else ()
     names = [re.sub("(是?(什么|多少)呢?| please)$", "", plain(request)) for request in requests]
     found = (find_secrets(f"{name}: {token}") for name in names for token in tokens)
     return [secret for secrets in found for secret in secrets if secret in answer]
 
 
+@_skipping_clean_texts
 def _spans(text: str) -> list[_Span]:
     """Return the start and end of each secret, in order, with overlapping ones merged."""
     if not text.isascii():

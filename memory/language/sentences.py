@@ -9,14 +9,17 @@ from itertools import pairwise
 from .small_talk import is_small_talk
 from .text import CJK, count_tokens, words
 
+# It begins with a set of characters, which lets the search skip all others.
 _END = re.compile(
-    r"""(?: [。！？\n]+ [”’」）]*
-          | (?<!\b[DM]r) (?<!\bMs) (?<!\bMrs) (?<!\bProf) (?<!\bSt) (?<!\bvs) (?<!\.[a-z])
-            (?<![ .][A-Z]) \. ["”’)]* (?=\s)
-          | [!?] ["”’)]* (?=\s|[\u4e00-\u9fff])
+    r"""[。！？\n.!?]
+        (?: (?<=[。！？\n]) [。！？\n]* [”’」）]*
+          | (?<=\.) (?<!\b[DM]r.) (?<!\bMs.) (?<!\bMrs.) (?<!\bProf.) (?<!\bSt.) (?<!\bvs.)
+            (?<!\.[a-z].) (?<![ .][A-Z].) ["”’)]* (?=\s)
+          | (?<=[!?]) ["”’)]* (?=\s|[\u4e00-\u9fff])
         ) \s*""",
     re.VERBOSE,
 )
+_ABOUT_ME = re.compile(r"(?i)\s*(?:i\b|我(?!的))")
 _GAP = re.compile(rf"(?<=[{CJK}]) (?=[{CJK}])")
 _PAUSE = re.compile(rf"[，；;—…]|(?<!\d),|,(?!\d)|\s[-–]\s|{_GAP.pattern}")
 
@@ -77,7 +80,8 @@ _OFFER = re.compile(
 
 def plain(text: str) -> str:
     """Lower-case words with single spaces and no punctuation. Chinese characters run together."""
-    return _GAP.sub("", " ".join(words(text)))
+    spaced = " ".join(words(text))
+    return spaced if spaced.isascii() else _GAP.sub("", spaced)
 
 
 def sentences(text: str) -> list[str]:
@@ -138,8 +142,7 @@ def _asks(clause: str, sentence: str) -> bool:
 
 def _fact_apart(sentence: str) -> list[str]:
     """Cut "I'm vegan, what can I eat?" in two, so that the fact is not lost with the question."""
-    pauses = list(_PAUSE.finditer(sentence))
-    if pauses and re.match(r"(?i)\s*(?:i\b|我(?!的))", sentence):
+    if _ABOUT_ME.match(sentence) and (pauses := list(_PAUSE.finditer(sentence))):
         fact, rest = sentence[: pauses[-1].end()], sentence[pauses[-1].end() :]
         stands_alone = len(words(fact)) > 2 and is_statement(fact)
         if stands_alone and not is_statement(sentence) and _asks(plain(rest), rest):

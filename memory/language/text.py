@@ -37,7 +37,8 @@ def terminal_safe(json_text: str) -> str:
 
 def clean(text: str) -> str:
     """Remove what a database cannot hold: NUL, and half of a surrogate pair."""
-    return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+    text = text.replace("\0", "")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def clean_json(value: Any) -> Any:

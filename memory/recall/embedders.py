@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any, Protocol
 
 import numpy as np
+import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import BadInput, needs_extra
@@ -164,7 +165,10 @@ def _openai(model: str, settings: MemorySettings) -> _Encode:
     )
 
     def encode(texts: list[str]) -> ArrayLike:
-        reply = client.embeddings.create(model=model, input=texts, encoding_format="float")
-        return [row.embedding for row in sorted(reply.data, key=lambda row: row.index or 0)]
+        # The client's own parsing builds an object for each number, which costs more than the call.
+        raw = client.embeddings.with_raw_response
+        reply = raw.create(model=model, input=texts, encoding_format="float")
+        rows = orjson.loads(reply.content)["data"]
+        return [row["embedding"] for row in sorted(rows, key=lambda row: row.get("index") or 0)]
 
     return encode

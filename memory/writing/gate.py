@@ -13,6 +13,11 @@ from ..language.small_talk import begins_with_yes_or_no, is_courtesy, is_small_t
 
 def worth_a_call(text: str, *, asked: str = "") -> bool:
     """Whether the turn may hold something to remember; `asked` is the assistant's last message."""
+    # Most messages are passed without the cost of analysing `asked`.
+    return _may_hold_a_fact(text, "") or (bool(asked) and _may_hold_a_fact(text, asked))
+
+
+def _may_hold_a_fact(text: str, asked: str) -> bool:
     answerable = beyond_pleasantries(asked)
     invited = any(map(invites_an_answer, answerable))
     for sentence in sentences(text):
