@@ -1,5 +1,7 @@
 """Chats as real exports hold them: with markup, with damage, or already known from `/v1`."""
 
+import json
+
 import pytest
 
 from errors import BadInput
@@ -115,6 +117,9 @@ async def test_our_own_export_is_extracted_from_its_messages(start, clock):
         await source.chat(text, user_id="ana", thread_id=thread)
     await source.chat("I am pregnant", user_id="ana", thread_id="p", remember=False)
     exported = [line async for line in source.engine.export("ana", threads=True)]
+    shared = json.loads(exported[-1])
+    shared["transcript"].append({**shared["transcript"][0], "id": "bo's", "by_another": True})
+    exported[-1] = json.dumps(shared)
     assert await texts(source) == ["Old"]
     for _ in range(2):
         await scratch.engine.import_lines(exported, extract=True)

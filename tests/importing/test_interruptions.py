@@ -1,5 +1,6 @@
-"""An import beside a forget, an erasure or a crash."""
+"""An import beside a forget, an erasure, a crash or other uploads."""
 
+import asyncio
 import itertools
 from contextlib import suppress
 from types import SimpleNamespace
@@ -89,3 +90,24 @@ async def test_an_import_that_is_killed_at_any_write_is_whole_after_a_second_run
         if next(writes) <= fatal:
             break
     assert fatal > 3
+
+
+async def test_uploads_take_turns_at_the_embedder(start):
+    """Together they would fill the thread pool that every turn's query needs."""
+    running, most = set(), 0
+
+    class Counting:
+        name = "counting"
+
+        async def embed(self, texts):
+            nonlocal most
+            running.add(asyncio.current_task())
+            await asyncio.sleep(0.01)
+            most = max(most, len(running))
+            running.remove(asyncio.current_task())
+            return np.ones((len(texts), 2), np.float32)
+
+    engine = engine_on((await start()).engine.store, embedder=Counting())
+    uploads = (engine.import_upload(b"text\nA", user_id=user, review=True) for user in "abcd")
+    assert [result.added for result in await asyncio.gather(*uploads)] == [1] * 4
+    assert most == 1
