@@ -37,7 +37,11 @@ class Report:
 
 
 async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Report:
-    """A second run waits for the first. Erasures do not, since a full disk refuses the lease."""
+    """Finish erasures and queued writes, age memories and prune checkpoints, for all users.
+
+    A lease makes a second run wait for the first. Erasures come before the lease is taken,
+    because a full disk would refuse it.
+    """
     report = Report(warnings=[] if dry_run else await finish_erasures(writer.searcher, backend))
     async with nullcontext() if dry_run else job_lease(backend.store, "tidy"):
         for store in await every_store(backend.store, on_damage=report.warnings.append):
