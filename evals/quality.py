@@ -1,4 +1,4 @@
-"""How well the configured model remembers: python -m evals.quality [FILE ...]"""
+"""How well the configured model remembers: python -m evals.quality [FILE ... | BEAM_FOLDER ...]"""
 
 import argparse
 import asyncio
@@ -16,11 +16,13 @@ from langchain_core.messages import BaseMessage
 from pydantic import SecretStr
 
 from errors import BadInput, RecollectError, describe
+from evals import beam
 from graph.agent import Agent, open_agent
 from memory.record import Memory
 from settings import Settings, load_settings
 
 SCENARIOS = sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))
+_WORK = Path(".recollect/beam")
 _STATUS = {
     "remembered": "current",
     "replaced": "replaced",
@@ -148,17 +150,42 @@ def isolated(settings: Settings) -> Settings:
     )
 
 
-async def main(settings: Settings, files: Sequence[Path]) -> None:
+async def run_beam(settings: Settings, folders: Sequence[Path], work: Path, dry_run: bool) -> None:
+    """Score BEAM's chats, with the memories and the answers kept in the folder `work`."""
+    chats, clock = beam.read_chats(folders), beam.Clock()
+    settings = isolated(settings).model_copy(update={"database_url": None, "data_dir": work})
+    async with open_agent(settings, clock=clock) as agent:
+        assert agent.model
+        run = beam.Run(agent, agent.model, clock, work / "answers.json")
+        calls = await run.count_calls(chats)
+        jobs = ", ".join(f"{count:,} for {job}" for job, count in calls.items())
+        print(f"About {sum(calls.values()):,} model calls are left: {jobs}.", flush=True)
+        if not dry_run:
+            for chat in chats:
+                await run.play(chat)
+            run.report(chats)
+
+
+async def main(
+    settings: Settings, files: Sequence[Path], work: Path = _WORK, dry_run: bool = False
+) -> None:
     if not settings.model:
         raise BadInput("This measures a model: set MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL.")
+    if any(map(Path.is_dir, files)):
+        return await run_beam(settings, files, work, dry_run)
+    if dry_run:
+        raise BadInput("--dry-run goes with a folder of BEAM's.")
     async with open_agent(isolated(settings)) as agent:
         await report(agent, files)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, default=SCENARIOS, metavar="FILE")
+    parser.add_argument("files", nargs="*", type=Path, default=SCENARIOS, metavar="PATH")
+    parser.add_argument("--work", type=Path, default=_WORK, help="where a BEAM run keeps progress")
+    parser.add_argument("--dry-run", action="store_true", help="only count BEAM's model calls")
+    given = parser.parse_args()
     try:
-        asyncio.run(main(load_settings(), parser.parse_args().files))
+        asyncio.run(main(load_settings(), given.files, given.work, given.dry_run))
     except RecollectError as error:
         sys.exit(str(error))

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 from unittest.mock import patch
 
 import numpy as np
@@ -29,7 +30,7 @@ from memory.recall.embedders import Embedder, Vectors
 from memory.recall.scoring import WEIGHTS
 from nodes.prompt import prompt_for
 from settings import Settings, load_settings
-from state.agent_state import AgentState
+from state.agent_state import AgentState, store_recall
 
 LIMIT = 10
 # The store embeds the text alone, or by default all the JSON, cues too. It gets the better score.
@@ -134,11 +135,7 @@ async def _own_search(agent: Agent, name: str, user: User, ablate: bool, shares:
 
 def _prompt_tokens(agent: Agent, text: str, recall: Recall) -> int:
     """Of the whole prompt, when the text is a new thread's first message."""
-    state: AgentState = {
-        "messages": [HumanMessage(text)],
-        "recalled": recall.memories,
-        "recall_background": {"background": recall.background, "steady_ids": recall.steady_ids},
-    }
+    state = cast(AgentState, {"messages": [HumanMessage(text)], **store_recall(recall)})
     persona, now = agent.profile.persona, agent.engine.clock()
     prompt = prompt_for(state, persona=persona, fields=(), now=now, limits=agent.settings)
     return sum(count_tokens(message.text) for message in prompt)

@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
-from .admin import cues, erasure, exporting, passages, reindex, review, tidy
+from .admin import cues, erasure, exporting, gists, passages, reindex, review, tidy
 from .admin.imports import Imported, needs_importers
 from .admin.mentions import Mentions
 from .admin.playbooks import Playbooks
@@ -169,7 +169,7 @@ class MemoryEngine:
 
     async def tidy(self, *, dry_run: bool = False) -> tidy.Report:
         """Finish pending work, age memories and prune checkpoints, for all users."""
-        return await tidy.tidy(self.writer, self.backend, dry_run=dry_run)
+        return await tidy.tidy(self.worker, self.backend, dry_run=dry_run)
 
     async def reindex(self, progress: Progress = unwatched) -> int:
         """Embed what the present embedder has not, and rebuild the outside indexes."""
@@ -186,6 +186,14 @@ class MemoryEngine:
     async def add_cues(self, progress: Progress = unwatched) -> int:
         """Have the model write cues for the memories that have none. Returns how many got them."""
         return await cues.add_cues(self.searcher, self.store, self.writer.extractor, progress)
+
+    async def count_gist_calls(self) -> int:
+        """How many model calls `add_gists` would make."""
+        return await gists.count_calls(self.worker.reflector, self.store)
+
+    async def add_gists(self, progress: Progress = unwatched) -> int:
+        """Reflect on every exchange that has not been read. Returns how many were read."""
+        return await gists.add_gists(self.worker.reflector, self.store, progress)
 
     def export(self, user_id: str, *, threads: bool = False) -> AsyncIterator[str]:
         """One user's memories as JSON Lines. With `threads`, their transcripts too."""

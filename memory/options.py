@@ -42,6 +42,7 @@ class MemoryLimits(BaseModel):
     recall_limit: PositiveInt = 10
     relevance_floor: Share = 0.3
     recall_conversations: bool = True
+    reflect: bool = True
     embeddings_query_prefix: str = ""
     embeddings_memory_prefix: str = ""
 
@@ -66,6 +67,11 @@ class MemoryLimits(BaseModel):
         """A copy whose `extraction_notes` begin with these notes."""
         joined = f"{notes}\n{self.extraction_notes}".strip()
         return self.model_copy(update={"extraction_notes": joined}) if notes else self
+
+    @property
+    def reflects(self) -> bool:
+        """Whether reflection is on, given a model. It reads passages, and so needs them."""
+        return self.reflect and self.recall_conversations
 
     @property
     def fills_budget(self) -> bool:

@@ -100,6 +100,12 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """The extractor's flag for something that the user would not want raised unasked."""
     gist: str = ""
     """Only on a passage: one line with the exchange's topic and what the assistant said."""
+    unread: bool = False
+    """Only on a passage: it waits for reflection. An imported one does not."""
+    read_with: tuple[str, ...] = ()
+    """Only on a passage: the ids of all that reflection read in the same call, its own included."""
+    ended_by: str = ""
+    """The later memory from which reflection concluded that this one is stale."""
     events: tuple[Event, ...] = ()
 
     def __hash__(self) -> int:
@@ -125,6 +131,8 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     @property
     def indexed_text(self) -> str:
         """The text that is embedded. It is also the key of the vector until that is stored."""
+        if self.gist:  # an embedder reads only the start of a text, and the gist sums up the reply
+            return self.gist + "\n" + self.text.partition("\n")[0]
         return f"{self.text}\n{', '.join(self.cues)}" if self.cues else self.text
 
     @property

@@ -13,7 +13,7 @@ import msgspec
 from pydantic import BaseModel
 
 from .backends.backend import Backend
-from .errors import BadInput, NotAllowed
+from .errors import BadInput, Erased, NotAllowed, Unavailable
 from .language.text import MAX_MESSAGE, checked, checked_id, clean
 from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
@@ -44,6 +44,7 @@ from .writing.reconcile import Change, Draft
 from .writing.typed import as_models, checked_data, key_field
 
 STATUSES = ("current", "held", "replaced", "archived", "expired", "retracted", "all")
+_MAX_RECALL_TOKENS = 20_000
 
 log = logging.getLogger("recollect.memory")
 
@@ -133,11 +134,65 @@ class UserMemory:
         """
         seen = [passage_id(thread, id_) for id_ in window]
         found = await self._searcher.recall(
-            self.store, text, previous=previous, timezone=timezone, with_ids=with_ids, seen=seen
+            self.store,
+            text,
+            previous=previous,
+            timezone=timezone,
+            with_ids=with_ids,
+            seen=seen,
+            thread=thread,
         )
         if self.origin.remember and not self.store.is_shared:
             self._worker.note_use(self.store, [memory["id"] for memory in found.memories])
         return found
+
+    async def recall_more(
+        self,
+        topic: str = "",
+        *,
+        since: date | None = None,
+        until: date | None = None,
+        tokens: int = 2500,
+    ) -> Recall:
+        """Recall more than a prompt holds, on a topic, from a period, or both, oldest first.
+
+        The period includes both of its days. With neither, the most important memories are given.
+        """
+        topic = checked(topic, "topic", MAX_MESSAGE) if topic.strip() else ""
+        period = (since or date.min, until or date.max)
+        if period[0] > period[1]:
+            raise BadInput("The period ends before it begins: `until` is earlier than `since`.")
+        if not 1 <= tokens <= _MAX_RECALL_TOKENS:
+            raise BadInput(f"The tokens must be from 1 to {_MAX_RECALL_TOKENS:,}.")
+        dated = period if since or until else None
+        return await self._searcher.recall_more(self.store, topic, dated, tokens)
+
+    async def reflect(self) -> int:
+        """Write the gists of the unread exchanges and the overview now, and end stale memories.
+
+        Returns how many exchanges were read. If the model fails, the worker tries again later.
+        """
+        try:
+            return await self._worker.reflector.reflect(self.store)
+        except (Unavailable, Erased) as error:
+            log.warning("Reflection did not finish. %s", error)
+            return 0
+
+    async def overview(self) -> str:
+        """Return what reflection last wrote about the user, or "" if there is nothing."""
+        return "\n".join((await self.dated_overview())["lines"])
+
+    async def dated_overview(self) -> Json:
+        """Return the overview's `lines`, and the time `at` which it was written."""
+        head = await self.store.head()
+        overview = head.overview if head else None
+        return dict(msgspec.json.decode(msgspec.json.encode(overview or {"lines": [], "at": None})))
+
+    async def clear_overview(self) -> None:
+        """Delete the overview. The next reflection on a new exchange writes another."""
+        if self.origin.remember:
+            async with self.store.transaction() as tx:
+                tx.drop_overview(rebuild=False)
 
     async def remember(
         self,

@@ -19,7 +19,8 @@ from cachetools import LRUCache, TTLCache
 from langgraph.store.base import BaseStore
 
 from .errors import Erased, describe
-from .storage.user_store import UserStore, heads_with_a_queue
+from .reflection.reflector import Reflector
+from .storage.user_store import UserStore, heads_with_a_queue, heads_with_a_reflection
 from .writing.batching import QUIET
 from .writing.queue import Outcome, WriteQueue
 from .writing.writer import Writer
@@ -31,6 +32,7 @@ POLL_SECONDS = 10.0
 USERS_AT_ONCE = 4
 _BATCHES_AT_ONCE = 10  # of one user, before the worker turns to the next
 _NEW_THREAD_SECONDS = 10  # that a reply waits for the extraction of another thread's messages
+_LOOKS_TO_REFLECT = 3  # reflection is not urgent, and is looked for only this often
 
 log = logging.getLogger("recollect.memory")
 
@@ -38,6 +40,9 @@ log = logging.getLogger("recollect.memory")
 class Worker:
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
+        self.reflector = Reflector(writer.searcher, writer.extractor)
+        self._reflecting: dict[BaseStore, asyncio.Future[Any]] = {}
+        self._looks = 0
         self._tasks: set[asyncio.Task[Any]] = set()
         self._timer: asyncio.Task[None] | None = None
         self._stopped = False
@@ -137,14 +142,16 @@ class Worker:
         """Stop the timer. Whatever it had not finished stays in the queue."""
         self._stopped = True
         self._watched.clear()
-        if self._timer and self._timer.cancel():
-            await asyncio.wait([self._timer])
+        for task in [self._timer, *self._reflecting.values()]:
+            if task and task.cancel():
+                await asyncio.gather(task, return_exceptions=True)
 
     async def _run_timer(self, now: bool) -> None:
         intervals = 0 if now else 1
         while self._watched:
             # The random part keeps replicas from all looking at the same moment.
             await asyncio.sleep(intervals * POLL_SECONDS * random.uniform(1, 1.2))
+            self._looks += 1
             results = [await self._look(base) for base in list(self._watched)]
             intervals = 1 if all(results) else min(2 * intervals or 1, 4)
 
@@ -152,13 +159,31 @@ class Worker:
         """Finish the work that is waiting in a store. Returns False if there is an outage."""
         try:
             heads = [head for head in await heads_with_a_queue(base) if head.due]
-            if not (heads or self._watched[base]):
+            may_reflect = await self._start_reflecting(base)
+            if not (heads or may_reflect or self._watched[base]):
                 del self._watched[base]
             random.shuffle(heads)  # so that one user's bad message cannot always be tried first
             return await self._drain_users(deque(UserStore.of(base, head) for head in heads))
         except Exception as error:
             log.warning("The queue could not be read. %s", describe(error))
             return False
+
+    async def _start_reflecting(self, base: BaseStore) -> bool:
+        """Reflect on what is due, beside the queue. Returns False if nothing is scheduled."""
+        if not self.reflector.enabled:
+            return False
+        if self._looks % _LOOKS_TO_REFLECT or base in self._reflecting:
+            return True
+        heads, now = await heads_with_a_reflection(base), self.writer.searcher.clock()
+        due = [head for head in heads if any(each.by(now) for each in head.reflections.values())]
+        random.shuffle(due)  # so that replicas begin with different users
+        stores = (UserStore.of(base, head) for head in due)
+        shares = [
+            self.reflector.reflect_on_each(stores, only_due=True) for _ in range(USERS_AT_ONCE)
+        ]
+        self._reflecting[base] = asyncio.gather(*shares)
+        self._reflecting[base].add_done_callback(lambda _: self._reflecting.pop(base))
+        return bool(heads)
 
     async def _drain_users(self, stores: deque[UserStore]) -> bool:
         """Give each user a share in turn. Until a call has succeeded, make only one at a time."""

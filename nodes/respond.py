@@ -12,9 +12,9 @@ from langgraph.runtime import Runtime
 
 from memory import CJK, MemoryEngine
 from nodes.prompt import format_request, needs_ids, prompt_for
-from nodes.support.reply import WARNINGS, ask, incomplete
+from nodes.support.reply import WARNINGS, ask, incomplete, required_tools
 from nodes.turn import current_turn, instructions, opening, reply_so_far, users_time
-from nodes.window import tool_calls, turns, window
+from nodes.window import tool_calls, window
 from settings import Limits
 from state.agent_state import AgentState, Update, store_recall
 from state.context import Context, resolve
@@ -51,10 +51,10 @@ async def respond(
         prompt = prompt_for(
             state, persona=persona, fields=fields, now=now, limits=limits, tools=tools
         )
-        rounds = sum(bool(tool_calls(message)) for message in turns(state["messages"])[-1])
-        offered = tools if rounds < limits.tool_rounds else ()
+        if not state.get("recall_background", {}).get("left_out"):  # nothing more to recall
+            tools = required_tools(tools)
         async with turn.replying():
-            reply = await ask(model, prompt, offered, limits, context.stop, context.response_format)
+            reply = await ask(model, prompt, tools, limits, context.stop, context.response_format)
 
     if not tool_calls(reply):
         reply.id = reply.id or uuid.uuid4().hex
@@ -73,7 +73,11 @@ async def after_respond(state: AgentState) -> str:
 def _quote(state: AgentState) -> AIMessage:
     """Answer with what was recalled, word for word, for when there is no model."""
     chinese = re.search(f"[{CJK}]", state["messages"][-1].text)
-    lines = [f'- "{memory["text"]}" ({memory["said"]})' for memory in state.get("recalled", [])]
+    past = "，已不再如此" if chinese else ", no longer true"
+    lines = [
+        f'- "{memory["text"]}" ({memory["said"]}{past if memory.get("past") else ""})'
+        for memory in state.get("recalled", [])
+    ]
     if not lines:
         return AIMessage("我没有想起相关的内容。" if chinese else "I recall nothing about that.")
     return AIMessage("\n".join(["我记得：" if chinese else "I recall:", *lines]))

@@ -54,13 +54,16 @@ async def tools(
     asked, context = cast(AIMessage, state["messages"][-1]), resolve(runtime)
     memory, reducers = user_memory(state, runtime, engine), fields or {}
     turn = current_turn(state, runtime, engine)
+    unclipped = {t.name for t in offered if (t.metadata or {}).get("clip_result") is False}
 
     async def tool_call(call: ToolCall) -> Outcome:
         origin = turn.origin(f"tool:{call['name']}")
         seen = ToolContext(context.user_id, context.channel, memory.acting_for(origin))
         given = replace(cast(Runtime[Any], runtime), context=seen)
         outcome = await call_tool(call, offered, dict(state), given, limits.tool_timeout)
-        outcome["text"] = clip(clean(outcome["text"]), limits.tool_result_tokens)
+        outcome["text"] = clean(outcome["text"])
+        if call["name"] not in unclipped:
+            outcome["text"] = clip(outcome["text"], limits.tool_result_tokens)
         outcome["remembered"] = origin.changes
         return outcome
 

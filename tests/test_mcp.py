@@ -44,7 +44,8 @@ async def test_the_real_command_speaks_only_the_protocol_and_shares_the_database
     async with Client(command, message_handler=note) as client:
         assert client.server_info.version == __version__
         tools = (await client.list_tools()).tools
-        assert {tool.name: tool.input_schema["required"] for tool in tools} == {
+        assert {tool.name: tool.input_schema.get("required") for tool in tools} == {
+            "recall_more": None,
             "recall": ["text"],
             "remember": ["text"],
             "forget": ["id"],

@@ -82,6 +82,6 @@ async def test_a_real_ollama_streams_and_takes_the_schema(settings):
     async with asyncio.timeout(600), open_agent(settings, model=model) as agent:
         turn = await agent.chat("I keep bees in my garden.", user_id="ana", on_token=tokens.append)
         assert len(tokens) > 1 and "".join(tokens) == turn.reply
-        assert "response_format" in agent.engine.writer.extractor._options[0]
+        assert "response_format" in agent.engine.writer.extractor.call.options[0]
         # It may run into the limit, or write broken JSON. Any other warning is a fault of ours.
         assert all(re.search("was cut off|extractor's reply", each) for each in turn.warnings)

@@ -135,6 +135,24 @@ def recall(text: str, user: User = LOCAL, tenant: Tenant = None, as_json: AsJson
 
 
 @commands.command()
+def overview(
+    user: User = LOCAL,
+    tenant: Tenant = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Delete it.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the overview that reflection keeps of a user."""
+    if clear:
+        run_on(user, tenant, None, lambda memory: memory.clear_overview())
+    found = run_on(user, tenant, None, lambda memory: memory.dated_overview())
+    if as_json:
+        return say_json(found)
+    for line in found["lines"]:
+        say(line)
+    note(f"Written on {found['at'][:10]}." if found["at"] else "There is no overview.")
+
+
+@commands.command()
 def add(
     text: Annotated[str, typer.Argument(help="With --data, it may be left out.")] = "",
     user: User = LOCAL,

@@ -43,18 +43,29 @@ def reindex(
     cues: Annotated[
         bool, typer.Option("--cues", help="First have the model write the missing cues.")
     ] = False,
+    gists: Annotated[
+        bool, typer.Option("--gists", help="First reflect on older and imported chats.")
+    ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="With --cues: only count the model calls.")
+        bool, typer.Option("--dry-run", help="With --cues or --gists: only count the model calls.")
     ] = False,
 ) -> None:
     """Embed what the present embedder has not, and rebuild other indexes. It can be resumed."""
-    if dry_run and not cues:
-        refuse("--dry-run goes with --cues.")
+    if dry_run and not (cues or gists):
+        refuse("--dry-run goes with --cues or --gists.")
     if cues:
         calls = run(lambda agent: agent.engine.count_cue_calls())
         say(f"Model calls needed for the missing cues: {calls}.")
-        if dry_run:
-            return
+    if gists:
+        calls = run(lambda agent: agent.engine.count_gist_calls())
+        say(f"Model calls needed for the missing gists: {calls}.")
+    if dry_run:
+        return
+    if gists:
+        with progress_bar("Writing gists") as progress:
+            read = run(lambda agent: agent.engine.add_gists(progress), models=True)
+        say(f"Reflected on {read} exchanges.")
+    if cues:
         with progress_bar("Writing cues") as progress:
             cued = run(lambda agent: agent.engine.add_cues(progress), models=True)
         say(f"Added cues to {cued} memories.")

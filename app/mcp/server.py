@@ -1,9 +1,10 @@
-"""One user's memory as three MCP tools. No tool takes a user, so a model cannot choose one."""
+"""One user's memory as four MCP tools. No tool takes a user, so a model cannot choose one."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -61,6 +62,18 @@ def create_server(engine: MemoryEngine, memory: UserMemory) -> MCPServer:
         return "\n".join(
             [replace(found, with_ids=True).text or "Nothing is remembered.", *found.warnings]
         )
+
+    @server.tool(title="Recall more", annotations=reads, structured_output=False)
+    async def recall_more(
+        topic: str = "", since: date | None = None, until: date | None = None
+    ) -> str:
+        """More memories and past exchanges than `recall` gives, on a topic or from a period.
+
+        Use it for a list, total, timeline or summary. The lines are oldest first.
+        """
+        with _safe_errors():
+            found = await memory.recall_more(topic, since=since, until=until)
+        return "\n".join([found.text or "Nothing was found.", *found.warnings])
 
     @server.tool(title="Remember a statement", annotations=writes, structured_output=False)
     async def remember(text: str) -> str:

@@ -65,7 +65,7 @@ async def admit(
     request.state.user = label
     if identity.tenant:
         request.state.tenant = identity.tenant
-    reading = request.method == "GET" or request.scope["route"].name == "recall"
+    reading = request.method == "GET" or request.scope["route"].name in {"recall", "recall_more"}
     (state.reads if reading else state.writes).spend(label)
     return Access(state.agent, identity, user, [*identity.spaces, *spaces])
 

@@ -1,5 +1,6 @@
 """Memory without the chat, for an app that has an agent of its own."""
 
+from datetime import date
 from typing import Any
 
 from fastapi import APIRouter, Depends, Request
@@ -27,6 +28,14 @@ class Question(BaseModel):
     timezone: str | None = None
 
 
+class Topic(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    topic: str = ""
+    since: date | None = None
+    until: date | None = None
+
+
 class History(BaseModel):
     # A user id in the body must be refused, or the messages would be kept for the wrong user.
     model_config = ConfigDict(extra="forbid")
@@ -46,7 +55,36 @@ async def recall(question: Question, access: Caller) -> Json:
         previous=question.previous,
         timezone=checked_timezone(question.timezone),
     )
-    return {"text": found.text, "memories": found.memories, "warnings": found.warnings}
+    return {
+        "text": found.text,
+        "memories": found.memories,
+        "left_out": found.left_out,
+        "warnings": found.warnings,
+    }
+
+
+@router.post("/recall-more")
+async def recall_more(wanted: Topic, access: Caller) -> Json:
+    """About 2,500 tokens of memories and past exchanges on a topic or a period, oldest first."""
+    found = await access.memory.recall_more(wanted.topic, since=wanted.since, until=wanted.until)
+    return {
+        "text": found.text,
+        "memories": sorted([*found.memories, *found.background], key=lambda m: m["said"]),
+        "conversations": found.conversations,
+        "left_out": found.left_out,
+        "warnings": found.warnings,
+    }
+
+
+@router.get("/overview")
+async def overview(access: Caller) -> Json:
+    """The `lines` that reflection last wrote about the user, and the time `at` which it did."""
+    return await access.memory.dated_overview()
+
+
+@router.delete("/overview", status_code=204)
+async def clear_overview(access: Caller) -> None:
+    await access.memory.clear_overview()
 
 
 @router.post("/remember", status_code=202)

@@ -108,9 +108,10 @@ async def _ids_seen(runtime: Run) -> set[str]:
 
 
 def _has_read_outside_text(runtime: Run) -> bool:
-    """The summary and past conversations count, since they may repeat a tool's result."""
+    """The summary, overview and past conversations count too: they may repeat a tool's result."""
     read = {message.name for message in runtime.state["messages"] if message.type == "tool"}
-    past = runtime.state.get("recall_background", {}).get("conversations")
+    background = runtime.state.get("recall_background", {})
+    past = background.get("conversations") or background.get("overview")
     return bool(past or runtime.state.get("summary") or read - {own.name for own in _CHECKED_TOOLS})
 
 

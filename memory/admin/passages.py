@@ -54,11 +54,11 @@ async def embed_passages(searcher: Searcher, store: UserStore) -> None:
     lacking = [index.memories[id_] for id_ in sorted(index.unembedded)]
     for start in range(0, len(lacking), _BATCH):
         batch = lacking[start : start + _BATCH]
-        vectors = await searcher.embed(passage.text for passage in batch)
+        vectors = await searcher.embed(passage.indexed_text for passage in batch)
         async with store.transaction() as tx:
             present = (await searcher.cache.index(tx, tx.current, PASSAGES)).memories
             unchanged = [passage for passage in batch if present.get(passage.id) == passage]
-            entries = [Entry(p, vectors[p.text], searcher.embedder_name) for p in unchanged]
+            entries = [Entry(p, vectors[p.indexed_text], searcher.embedder_name) for p in unchanged]
             await add_passages(searcher, tx, entries)
 
 

@@ -10,7 +10,8 @@ from ..options import MemoryLimits
 from ..recall.search import Searcher
 from ..record import Event, Memory
 from ..storage.lease import job_lease
-from ..storage.user_store import UserStore, every_store
+from ..storage.user_store import UserStore, every_store, heads_with_a_reflection
+from ..worker import Worker
 from ..writing.commit import drafting
 from ..writing.forgetting import sweep_tombstones
 from ..writing.queue import WriteQueue
@@ -30,18 +31,20 @@ class Report:
     finished_writes: int = 0
     failed_writes: int = 0
     expired: int = 0
+    """Always 0. Routine events were once deleted at their end, and now stay as history."""
     archived: int = 0
     embedded: int = 0
     pruned_threads: int = 0
     warnings: list[str] = field(default_factory=list)
 
 
-async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Report:
-    """Finish erasures and queued writes, age memories and prune checkpoints, for all users.
+async def tidy(worker: Worker, backend: Backend, *, dry_run: bool = False) -> Report:
+    """Finish erasures and queued writes, age memories, prune checkpoints and reflect.
 
     A lease makes a second run wait for the first. Erasures come before the lease is taken,
     because a full disk would refuse it.
     """
+    writer = worker.writer
     report = Report(warnings=[] if dry_run else await finish_erasures(writer.searcher, backend))
     async with nullcontext() if dry_run else job_lease(backend.store, "tidy"):
         for store in await every_store(backend.store, on_damage=report.warnings.append):
@@ -54,6 +57,9 @@ async def tidy(writer: Writer, backend: Backend, *, dry_run: bool = False) -> Re
                 report.warnings.append(describe(error))
             except (KeyError, TypeError, ValueError) as error:  # a row of some other shape
                 report.warnings.append(f"Skipped the rest of {store.label}. {describe(error)}")
+        if worker.reflector.enabled and not dry_run:
+            heads = await heads_with_a_reflection(backend.store)
+            await worker.reflector.reflect_on_each(UserStore.of(backend.store, h) for h in heads)
     report.warnings = list(dict.fromkeys(report.warnings))
     return report
 
@@ -87,27 +93,20 @@ async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> No
 
 
 async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bool) -> None:
+    if store.is_shared:  # the use of a shared memory is not noted beside it
+        return
     now, limits = searcher.clock(), searcher.limits
     memories = await store.with_last_use(list((await searcher.index(store)).memories.values()))
-    may_fade = not store.is_shared  # the use of a shared memory is not noted beside it
-    old = [m for m in memories if _is_spent(m, now) or (may_fade and _faded(m, now, limits))]
-    report.expired += sum(memory.expired(now) for memory in old)
-    report.archived += sum(not memory.expired(now) for memory in old)
+    old = [memory for memory in memories if _faded(memory, now, limits)]
+    report.archived += len(old)
     if dry_run:
         return
     for start in range(0, len(old), _BATCH):
         async with drafting(searcher, store) as draft:
             # Look again under the lock: a chat may have confirmed or pinned one meanwhile.
             for memory in filter(None, (draft.find(m.id) for m in old[start : start + _BATCH])):
-                if _is_spent(memory, now):
-                    draft.expire(memory)
-                elif _faded(memory, now, limits):
+                if _faded(memory, now, limits):
                     draft.put(memory.changed(Event(now, "archived", "tidy"), status="archived"))
-
-
-def _is_spent(memory: Memory, now: datetime) -> bool:
-    """Only a routine event is deleted at its end. Anything else stays, as history."""
-    return memory.routine and memory.expired(now)
 
 
 def _faded(memory: Memory, now: datetime, limits: MemoryLimits) -> bool:

@@ -96,7 +96,9 @@ class ImportedThread:
         """Yield what can be recalled of those entries, or None for one of which nothing can."""
         if self.passages is not None and not self.unverified:
             for passage in self.passages:
-                yield passage.changed(text=redact(passage.text), gist=redact(passage.gist))
+                yield passage.changed(
+                    text=redact(passage.text), gist=redact(passage.gist), unread=False
+                )
             return
         exported = {passage.message: passage for passage in self.passages or ()}
         for entry, message, reply in self.exchanges():

@@ -4,13 +4,6 @@ import re
 
 from .terms import RUN, STOP_CHARACTERS, terms
 
-_PAST = re.compile(
-    r"\b(?:before|used to|use to|previous(?:ly)?|former(?:ly)?|earlier|originally|ever|back then"
-    r"|in the past|my (?:old|last|ex))\b|以前|之前|原来|原先|曾经|过去|从前|上一[个份家任]|旧"
-)
-_PAST_TENSE = re.compile(
-    r"\b(?:was|were|did|had)(?:n't)?\b|[那上][次趟回]|[那当]时|来着|[了过的][吗呢没?]"
-)
 _POINTS_BACK = re.compile(
     r"^(?:and|but|so|what about|how about)\b|\b(?:that|it|there|then|they|them|those|he|she|him"
     r"|her|his|their)\b|^那|[他她它]|[那这][个里儿是]|^\w{1,6}呢"
@@ -45,16 +38,6 @@ _UNRELATED_ZH = (
     ("我的火车几点开？", "米饭怎么煮？", "我该买哪台电脑？"),
     ("我会吹双簧管", "我姑姑住在湖边", "院子的篱笆是绿色的"),
 )
-
-
-def looks_back(text: str) -> bool:
-    """It asks about what used to be true."""
-    return bool(_PAST.search(text))
-
-
-def asks_in_past_tense(text: str) -> bool:
-    """As "When was that trip?" does."""
-    return bool(_PAST_TENSE.search(text))
 
 
 def points_back(text: str) -> bool:

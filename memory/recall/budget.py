@@ -1,13 +1,14 @@
 """Fill the prompt's budget: the standing memories, the relevant ones, then the next best."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 
-from ..language.review import sensitive_topic
 from ..language.text import clip, count_tokens
 from ..options import MemoryLimits
 from ..record import MAX_PINNED, Memory
 from .hit import Hit
-from .lines import Shown, memory_line, one_line, shown
+from .lines import Shown, as_conversations, memory_line, shown
+from .passage_rules import is_sensitive
 from .prompt_block import Recall
 
 _SHORTEST = 20  # clipped below this many tokens, a memory says nothing
@@ -23,9 +24,14 @@ def fill(
     limits: MemoryLimits,
     *,
     conversations: Sequence[str] = (),
+    events: Iterable[Memory] = (),
+    versions: Callable[[Memory], list[Memory]] = lambda _: [],
     with_ids: bool = False,
 ) -> Recall:
-    """`hits`, `next_best` and `conversations` each come best first."""
+    """Choose the memories that fit beside `conversations`. All the lists come best first.
+
+    `events` are those near today. `versions` gives a memory's other values, which it brings along.
+    """
     warnings = []
     if len(standing) > _MOST_STANDING:
         warnings.append(
@@ -34,40 +40,62 @@ def fill(
         )
         standing = sorted(standing, key=lambda memory: -memory.importance)[:_MOST_STANDING]
 
-    budget = _Budget(limits.memory_tokens, with_ids)
-    quarter = limits.memory_tokens // 4
+    tokens = limits.memory_tokens
+    budget = _Budget(tokens - count_tokens(as_conversations(conversations)), with_ids)
     always = {memory.id for memory in standing}
     relevant = [h for h in hits if h.relevance >= limits.relevance_floor and h.id not in always]
+    recalled = [*standing, *(hit.memory for hit in relevant)]
 
-    lines = budget.take_lines(conversations, quarter)
     # However many standing memories there are, the relevant ones get up to a quarter.
-    reserve = min(quarter, sum(budget.cost(shown(hit.memory)) for hit in relevant))
+    reserve = min(tokens // 4, sum(budget.cost(shown(hit.memory)) for hit in relevant))
     memories = budget.take_standing(standing, reserve)
     memories += budget.take_relevant(relevant, reserve)
 
-    taken = always | {hit.id for hit in relevant}
-    others = (m for m in next_best if m.id not in taken and not _sensitive(m, limits))
-    background, all_fit = budget.take_background(others)
+    # History is shown beside what replaced it. A private match brings its private history too.
+    taken, topics = {memory.id for memory in recalled}, limits.sensitive_topics
+    matched_first = [*(hit.memory for hit in relevant), *standing]
+    history = (old for m in matched_first for old in versions(m) if m.private or not old.private)
+
+    def unasked(candidates: Iterable[Memory]) -> Iterator[Memory]:
+        for candidate in candidates:
+            if not (candidate.private or candidate.id in taken):
+                yield candidate
+                yield from (other for other in versions(candidate) if not other.private)
+
+    def take(
+        candidates: Iterable[Memory], most: int, why: str
+    ) -> tuple[list[tuple[Memory, Shown]], bool]:
+        allowed = (memory for memory in candidates if not is_sensitive(memory, topics))
+        fitting, all_fit = budget.take_background(allowed, most, taken)
+        return [(memory, {**facts, "why": [why]}) for memory, facts in fitting], all_fit
+
+    background, _ = take(history, tokens // 5, "another value of a recalled memory")
+    if limits.fills_budget:
+        background += take(unasked(events), tokens // 8, "near today")[0]
+    rest, all_fit = take(unasked(next_best), tokens, "next best")
+    chosen = sorted([*recalled, *(memory for memory, _ in background + rest)], key=_when_said)
 
     steady = standing
-    if all_fit:
-        steady = [*standing, *(hit.memory for hit in relevant), *(m for m, _ in background)]
-    steady = sorted(steady, key=lambda m: (not m.standing, m.said_at, m.stored_at, m.id))
+    if all_fit:  # all that does not depend on the message
+        steady = [m for m in chosen if m in standing or not (m.private or _merely_over(m))]
     return Recall(
         memories,
         warnings,
-        background=[facts for _, facts in background] if limits.fills_budget else [],
-        conversations=lines,
-        steady_ids=[memory.id for memory in steady],
+        background=[facts for _, facts in background + (rest if limits.fills_budget else [])],
+        conversations=list(conversations),
+        steady_ids=[memory.id for memory in sorted(steady, key=_when_said)],
+        order=[memory.id for memory in chosen],
         with_ids=with_ids,
     )
 
 
-def _sensitive(memory: Memory, limits: MemoryLimits) -> bool:
-    if not limits.sensitive_topics:
-        return False
-    about = "\n".join([memory.indexed_text, memory.field or "", memory.quote])
-    return memory.doubtful or bool(sensitive_topic(about, limits.sensitive_topics))
+def _when_said(memory: Memory) -> tuple[datetime, datetime, str]:
+    return memory.last_said_at, memory.stored_at, memory.id
+
+
+def _merely_over(memory: Memory) -> bool:
+    """It has ended, and no current memory brings it along."""
+    return memory.status != "current" and not memory.replaced_by
 
 
 class _Budget:
@@ -75,19 +103,12 @@ class _Budget:
 
     def __init__(self, tokens: int, with_ids: bool) -> None:
         self._room, self._with_ids = tokens, with_ids
+        self._days: set[str] = set()
 
     def cost(self, memory: Shown) -> int:
-        return count_tokens(memory_line(memory, with_id=self._with_ids) + "\n")
-
-    def take_lines(self, lines: Sequence[str], most: int) -> list[str]:
-        taken = []
-        for line in map(one_line, lines):
-            cost = count_tokens(line + "\n")
-            if cost <= most:
-                taken.append(line)
-                most -= cost
-                self._room -= cost
-        return taken
+        """The date costs nothing if another line has it already."""
+        dated = memory["said"] not in self._days
+        return count_tokens(memory_line(memory, with_id=self._with_ids, dated=dated) + "\n")
 
     def take_standing(self, standing: list[Memory], reserve: int) -> list[Shown]:
         """All of them, even past the budget: dropping an allergy would be worse."""
@@ -96,7 +117,9 @@ class _Budget:
             for memory in standing
         ]
         longest = _fair_share(list(map(self.cost, memories)), self._room - reserve)
-        return [self._take(memory, max(longest, _LONG)) for memory in memories]
+        taken = [self._take(memory, max(longest, _LONG)) for memory in memories]
+        self._days.clear()  # the others may be in another block
+        return taken
 
     def take_relevant(self, hits: list[Hit], reserve: int) -> list[Shown]:
         overdraft = max(reserve - self._room, 0)
@@ -110,26 +133,38 @@ class _Budget:
                 taken.append(self._take(memory, allowed))
         return taken
 
-    def take_background(self, others: Iterable[Memory]) -> tuple[list[tuple[Memory, Shown]], bool]:
-        """Those that fit, and whether all did. Long ones wait until the short have their room."""
-        taken, long, misses = [], [], 0
-        for memory in others:
+    def take_background(
+        self, others: Iterable[Memory], most: int, ids: set[str]
+    ) -> tuple[list[tuple[Memory, Shown]], bool]:
+        """Those that fit in `most` tokens, and whether all did. Long ones wait for the short.
+
+        `ids` has those that are in the prompt already, and is added to.
+        """
+        taken, long, misses = [], dict[str, Memory](), 0
+        kept_back = max(self._room - most, 0)
+        for memory in (memory for memory in others if memory.id not in ids):
             facts = shown(memory)
             cost = self.cost(facts)
             if cost > _LONG:
-                long.append(memory)
-            elif cost <= self._room:
+                long[memory.id] = memory
+            elif cost <= self._room - kept_back:
                 taken.append((memory, facts))
-                self._room -= cost
+                ids.add(memory.id)
+                self._spend(facts, cost)
             else:
                 misses += 1
             if misses >= _MISSES:
                 break
-        for memory in long:
-            if self._room < _SHORTEST:
+        for memory in long.values():
+            if self._room - kept_back < _SHORTEST:
                 return taken, False
-            taken.append((memory, self._take(shown(memory), self._room)))
+            taken.append((memory, self._take(shown(memory), self._room - kept_back)))
+            ids.add(memory.id)
         return taken, not misses
+
+    def _spend(self, memory: Shown, cost: int) -> None:
+        self._room -= cost
+        self._days.add(memory["said"])
 
     def _take(self, memory: Shown, most: int) -> Shown:
         """The memory, clipped until its line costs no more than `most`."""
@@ -139,7 +174,7 @@ class _Budget:
             shorter = clip(memory["text"], min(tokens * most // cost, tokens - 1))
             memory = {**memory, "text": shorter}
             cost = self.cost(memory)
-        self._room -= cost
+        self._spend(memory, cost)
         return memory
 
 

@@ -138,10 +138,8 @@ async def _nearest(
     vector: Vectors,
 ) -> tuple[dict[str, float], bool]:
     """Cosines by id, and whether the index seems to hold all that it should."""
-    # Replaced and archived memories are there too, and must not crowd out the current ones.
-    hidden = len(index.memories) - int(
-        index.visible(query.now, past=query.past, over=query.past_tense).sum()
-    )
+    # Held and archived memories are there too, and history must not crowd out the current ones.
+    hidden = len(index.memories) - int(index.visible(query.now).sum())
     limit = min(_NEAREST + hidden, mirror.index.most_nearest)
     if (reached := await mirror.reached(store, head)) is None:
         raise Unavailable(_behind(mirror))
@@ -165,7 +163,7 @@ async def _linked(
     lost = any(id_ not in direct for name in wanted for id_ in index.links.get(name))
     if lost or (await mirror.reached(store, head) or 0) < head.seq:
         raise Unavailable(_behind(mirror))
-    visible = index.visible(query.now, past=query.past, over=query.past_tense)
+    visible = index.visible(query.now)
 
     def live(id_: str) -> bool:
         return id_ in index.rows and bool(visible[index.rows[id_]])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..language.dates import Period
 from ..language.terms import normalise
-from ..language.text import fold
+from ..language.text import count_tokens, fold
 from ..record import Entry, Memory
 from .entities import Links
 from .postings import Postings, checksums
@@ -23,8 +23,15 @@ Mask = NDArray[np.bool_]
 _COLUMNS: dict[str, tuple[type, Callable[[Memory], object]]] = {
     "current": (bool, lambda m: m.status == "current"),
     "replaced": (bool, lambda m: m.status == "replaced"),
-    "succeeded": (bool, lambda m: bool(m.replaced_by)),
-    "routine": (bool, lambda m: m.routine),
+    "held": (bool, lambda m: m.status == "held"),
+    "private": (bool, lambda m: m.private),
+    "repeated": (bool, lambda m: m.confirmations > 1),
+    "successor": (int, lambda m: crc32(m.replaced_by.encode()) if m.replaced_by else 0),
+    "episode": (bool, lambda m: m.kind == "episode"),
+    "has_gist": (bool, lambda m: bool(m.gist)),
+    "unread": (bool, lambda m: m.unread),
+    "reflected": (bool, lambda m: bool(m.read_with or m.gist)),
+    "tokens": (int, lambda m: count_tokens(m.gist or m.text)),
     "standing": (bool, lambda m: m.standing),
     "playbook": (bool, lambda m: m.kind == "procedure"),
     "preference": (bool, lambda m: m.kind == "preference"),
@@ -131,15 +138,28 @@ class Index:
     def standing(self, now: datetime) -> list[Memory]:
         return self.at(self.visible(now) & self["standing"])
 
-    def visible(self, now: datetime, *, past: bool = False, over: bool = False) -> Mask:
-        """What is current. `over` adds what ended or expired, and `past` what was replaced too."""
+    def visible(self, now: datetime) -> Mask:
+        """The memories that are current."""
         self.settle()
-        in_date = self["until"] > now.timestamp()
-        visible: Mask = self["current"] & in_date
-        if past or over:
-            once_true = self["current"] | self["replaced"] & (past | ~self["succeeded"])
-            visible = once_true & (in_date | ~self["routine"])
+        visible: Mask = self["current"] & (self["until"] > now.timestamp())
         return visible
+
+    def searchable(self) -> Mask:
+        """The memories that are current, and those that once were true: the user's history."""
+        self.settle()
+        searchable: Mask = self["current"] | self["replaced"]
+        return searchable
+
+    def earlier_values(self, memory: Memory, most: int) -> list[Memory]:
+        """What a memory replaced, directly or not, latest first."""
+        found, later = list[Memory](), [memory]
+        while later and len(found) < most:
+            id_ = later.pop(0).id
+            rows = self["replaced"] & (self["successor"] == crc32(id_.encode()))
+            earlier = [old for old in reversed(self.at(rows)) if old.replaced_by == id_]
+            found += earlier
+            later += earlier
+        return found[:most]
 
     def at(self, mask: Mask) -> list[Memory]:
         """The memories of some rows, oldest first."""
@@ -168,6 +188,11 @@ class Index:
         happened = (first <= self["day"]) & (self["day"] <= last)
         within: Mask = happened | ((first <= said) & (said < last + 1 + days_late))
         return within
+
+    def vector_of(self, memory: Memory) -> Scores | None:
+        """A stored memory's unit vector, if this process holds one."""
+        row = self.rows[memory.id]
+        return self._vectors[row] / self["norm"][row] if self["norm"][row] else None
 
     def cosines(self, vector: Scores) -> Scores:
         if len(vector) != self._vectors.shape[1]:
@@ -239,9 +264,9 @@ class Index:
         self._changed_threads.update(self["thread"][rows].tolist())
         texts = [normalise(memory.text) for memory in memories]
         self["length"][rows] = self.postings.add(rows, texts)
-        cued = [n for n, memory in enumerate(memories) if memory.cues]
-        if cued:
-            cues = [normalise(" ".join(memories[n].cues)) for n in cued]
+        cued = [n for n, memory in enumerate(memories) if memory.cues or memory.gist]
+        if cued:  # a gist serves as its passage's cues
+            cues = [normalise(memories[n].gist or " ".join(memories[n].cues)) for n in cued]
             self.cue_postings.add(rows[cued], cues)
         self["checksum"][rows] = checksums(texts)
         if width:
@@ -264,5 +289,5 @@ def _size(memory: Memory) -> int:
     """Bytes of a record and its share of the tables. A test holds the constants to the truth."""
     parts = len(memory.events) + len(memory.entities) + 2 * len(memory.relations)
     quotes = getsizeof(memory.quote) * (1 + len(memory.events))
-    cues = sum(map(getsizeof, memory.cues))
+    cues = sum(map(getsizeof, memory.cues)) + len(memory.gist) + 70 * len(memory.read_with)
     return 750 + getsizeof(memory.text) + quotes + cues + 230 * parts

@@ -1,172 +1,162 @@
 """Choose the past exchanges that a message needs. docs/conversations.md has the rules."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..language.forgetting import particulars
-from ..language.looking_back import ADVICE_WORDS, asks_what_was_said
-from ..language.review import sensitive_topic
-from ..language.sentences import sentences
-from ..language.terms import terms
-from ..language.text import clip, count_tokens
+from ..language.excerpts import excerpt
+from ..language.text import count_tokens
 from ..record import Memory
 from ..storage.head import Json
-from ..storage.passages import said_in
-from .index import Index, Scores
-from .query import Query
-from .rank import Ranking
+from .index import Index, Mask, Scores
+from .passage_rules import PassageRules
+from .prepared import PreparedSearch
+from .rank import in_turn
+from .scoring import Scoring, searched
 
 FLOOR = 0.4
-"""The relevance that a passage needs to reach a prompt. Passages are long, and match by chance."""
-_MOST = 8  # the budget holds fewer, unless they are short
-_MOST_FOUND = 100
-_SPARE = 4  # some of the best may be hidden
-_ADVICE = dict.fromkeys(terms(ADVICE_WORDS), 0.3)
+"""The relevance that an excerpt needs to reach a prompt. Passages are long, and match by chance."""
+_LATEST = 6
+_MOST_EXCERPTS = 8
 _OVERHEAD = 20  # tokens of a line's date and names
-_SHORTEST = 60  # clipped below this, a passage says nothing
+_SHORTEST = 60  # clipped below this, an excerpt says nothing
+_MISSES = 12  # choosing stops after this many passages that could not be shown
+
+Lines = dict[str, tuple[Memory, str]]
+"""Passages with their lines for a prompt, by the passage's text, so that a repeat is shown once."""
 
 
-@dataclass(frozen=True)
-class PassageSearch:
-    """One query against one user's passages."""
+class Passages:
+    """One search of a user's passages. It holds scores, so do not keep it across an `await`."""
 
-    passages: Index
-    memories: Index
-    query: Query
-    vector: Scores | None
-    sensitive_topics: str
-    seen: Collection[str]
-    """The ids of the passages that the model already has, in its window."""
-    queued: Collection[str]
-    """The ids of those that wait for the extractor, which may hold a memory from them."""
-    baseline: float = 0
+    def __init__(
+        self, search: PreparedSearch, sensitive_topics: str, seen: Collection[str] = ()
+    ) -> None:
+        self._search, self._index = search, search.past or Index([], "")
+        queued = search.head.queued if search.head else ()
+        self._rules = PassageRules(search.indexes, search.query.now, sensitive_topics)
+        # A message that waits for the extractor may yet give a memory that is held or private.
+        hidden = self._index.spread(dict.fromkeys([*seen, *queued], 1)) > 0
+        self._rows = searched(self._index, search.query) & ~hidden
+        self._scorings = [
+            Scoring(self._index, replace(each.query, no_topic=False), each.vector, each.baseline)
+            for each in (search, *search.parts)
+            if self._rows.any()
+        ]
 
-    def lines(self, tokens: int) -> list[str]:
-        """For a prompt: those above the floor, best first, within `tokens`."""
-        found = list(islice(self._found(_MOST, FLOOR), _MOST))
-        lines = []
-        for place, (passage, outdated) in enumerate(found, 1):
-            share = tokens if place == len(found) else max(tokens * 2 // 3, _SHORTEST)
-            line = _line(_shown(passage, outdated, self.query, max(share, _SHORTEST) - _OVERHEAD))
-            if (cost := count_tokens(f"{line}\n")) <= tokens:
-                lines.append(line)
-                tokens -= cost
-        return lines
+    def count_in(self, thread: str) -> int:
+        number = self._index.threads.get(thread)
+        return int(np.count_nonzero(self._index["thread"] == number)) if number else 0
 
-    def found(self) -> "FoundPassages":
-        """As many as a search can ask for, with no floor."""
-        return FoundPassages(list(islice(self._found(_MOST_FOUND, 0), _MOST_FOUND)), self.query)
+    def sizes(self) -> NDArray[np.int64]:
+        """The tokens of each passage that the model does not have yet, or of its gist."""
+        sizes: NDArray[np.int64] = self._index["tokens"][self._rows]
+        return sizes
 
-    def _found(self, limit: int, floor: float) -> Iterator[tuple[Memory, bool]]:
-        """Each passage that may be shown, and whether it is outdated."""
-        unsettled, hidden = None, {*self.seen, *self.queued}
-        for passage in self._ranked(limit + _SPARE + len(hidden), floor):
-            if passage.id in hidden or (self.sensitive_topics and self._is_sensitive(passage)):
+    def matching(self, tokens: int, for_excerpts: int, *, fill: bool) -> Lines:
+        """The best exchanges that fit in `tokens`, of which excerpts may take `for_excerpts`.
+
+        An exchange with no gist is shown as an excerpt, if it reaches the floor. A gist is short,
+        so with `fill` it needs no match.
+        """
+        count = tokens // 10
+        gists = self._best(count, floor=0 if fill else FLOOR, gists=True)
+        unmatched = self._newest(count, self._index["has_gist"]) if fill else ()
+        excerpts = self._best(_MOST_EXCERPTS, floor=FLOOR, gists=False)
+        rows = chain(in_turn([gists, gists, excerpts]), unmatched)  # two gists to an excerpt
+        return self._fitted(self._allowed(rows), tokens, for_excerpts, for_excerpts * 2 // 3)
+
+    def on_request(self, tokens: int) -> Lines:
+        """The best exchanges with no floor or, with no topic, the latest. Excerpts are short."""
+        rows = self._newest if self._search.query.no_topic else self._best
+        return self._fitted(self._allowed(rows(tokens // 10)), tokens, tokens, 2 * _SHORTEST)
+
+    def latest(self, tokens: int) -> Lines:
+        """The last few exchanges, whatever they were about."""
+        newest = islice(self._allowed(self._newest(_MISSES)), _LATEST)
+        return self._fitted(newest, tokens, tokens, tokens // 2)
+
+    def _fitted(
+        self, passages: Iterable[Memory], tokens: int, for_excerpts: int, longest: int
+    ) -> Lines:
+        """The lines that fit in `tokens`, with no excerpt over `longest`."""
+        chosen = Lines()
+        misses = 0
+        for passage in passages:
+            room = tokens if passage.gist else min(tokens, for_excerpts)
+            if (text := passage.text.casefold()) in chosen:
                 continue
-            if unsettled is None:
-                unsettled = self._unsettled()
-            if not any(m.status == "held" and _repeats(passage, m) for m in unsettled):
-                ended = any(m.status != "held" and _outdates(m, passage) for m in unsettled)
-                yield passage, ended or self._is_corrected(passage)
-
-    def _is_sensitive(self, passage: Memory) -> bool:
-        """It names a topic, or its turn gave or recalled a memory that the extractor flagged."""
-        flagged = any(memory.doubtful for memory in self._memories_of(passage))
-        return flagged or bool(sensitive_topic(passage.text, self.sensitive_topics))
-
-    def _is_corrected(self, passage: Memory) -> bool:
-        events = (event for memory in self._memories_of(passage) for event in memory.events)
-        return any(event.action == "edited" and event.at > passage.said_at for event in events)
-
-    def _memories_of(self, passage: Memory) -> list[Memory]:
-        """Those that its turn gave, and those that it recalled."""
-        given = [m for m in self.memories.of_message(passage.message) if said_in(m, passage)]
-        return [*given, *filter(None, map(self.memories.memories.get, passage.replaces))]
-
-    def _ranked(self, count: int, floor: float) -> Iterator[Memory]:
-        """A question about what was said needs no floor, and falls back on the latest exchanges."""
-        index, query, latest = self.passages, self.query, []
-        if asks_what_was_said(query.text):
-            query, floor = replace(query, terms=_ADVICE | query.terms), 0
-            wanted = index.visible(query.now)
-            if query.period:
-                wanted &= index.during(query.period, query.now)
-            latest = [index.ids[row] for row in index.best(index["said"] * wanted, count)]
-        query = replace(query, overview=False)
-        ranking = Ranking([index], query, self.vector, baseline=self.baseline)
-        hits = ranking.each_hit(count, lambda hit: hit.memory.text.casefold())
-        given = set()
-        for id_ in chain((hit.id for hit in hits if hit.relevance >= floor), latest):
-            if (text := index.memories[id_].text.casefold()) not in given:
-                given.add(text)
-                yield index.memories[id_]
-
-    def _unsettled(self) -> list[Memory]:
-        """The memories that wait for review, or have stopped being true."""
-        index = self.memories
-        ids = (index.ids[row] for row in np.flatnonzero(~index.visible(self.query.now)))
-        return [index.memories[i] for i in ids if i and index.memories[i].status != "archived"]
-
-
-@dataclass(frozen=True)
-class FoundPassages:
-    """The best passages of a search, each with whether it is outdated."""
-
-    passages: list[tuple[Memory, bool]]
-    query: Query
+            line = self._line(passage, max(min(longest, room), _SHORTEST) - _OVERHEAD)
+            if (cost := count_tokens(line)) <= room:
+                chosen[text] = passage, line
+                tokens -= cost
+                for_excerpts -= 0 if passage.gist else cost
+            elif (misses := misses + 1) >= _MISSES:
+                break
+        return chosen
 
     def best(self, limit: int, tokens: int) -> list[Json]:
-        """The first `limit` of them, each cut to `tokens`."""
-        return [_shown(*found, self.query, tokens) for found in self.passages[:limit]]
+        """The best matches with no floor, each within `tokens`.
 
+        A question such as "What did you suggest?" shares no word with its answer, so after the
+        matches it gets the latest exchanges.
+        """
+        spare, asks = limit + _MISSES, self._search.query.is_question
+        found = self._allowed(chain(self._best(spare), self._newest(spare) if asks else ()))
+        distinct: dict[str, Memory] = {}
+        for passage in found:
+            distinct.setdefault(passage.text.casefold(), passage)
+        return [self._shown(passage, tokens) for passage in islice(distinct.values(), limit)]
 
-def _shown(passage: Memory, outdated: bool, query: Query, tokens: int) -> Json:
-    asked, _, reply = passage.text.partition("\n")
-    asked = _excerpt(asked, query, max(tokens // 3, tokens - count_tokens(reply)))
-    return {
-        "thread": passage.thread,
-        "said": passage.said_at.date().isoformat(),
-        "user": asked,
-        "assistant": _excerpt(reply, query, tokens - count_tokens(asked)),
-        "outdated": outdated,
-    }
+    def _best(self, count: int, *, floor: float = 0, gists: bool | None = None) -> Iterator[int]:
+        """The rows that match best, for each of the message's questions in turn."""
+        rows = self._rows if gists is None else self._rows & (self._index["has_gist"] == gists)
 
+        def for_one(scoring: Scoring) -> Iterator[int]:
+            best = self._index.best(scoring.scores * rows, count)
+            return (row for row in best if not floor or scoring.hit(row).relevance >= floor)
 
-def _excerpt(text: str, query: Query, tokens: int) -> str:
-    """A text that is too long is shown from the sentence that matches best."""
-    if count_tokens(text) <= tokens:
-        return text
-    parts, weights = list(sentences(text)), query.terms
-    matches = [sum(weights.get(term, 0) for term in set(terms(part))) for part in parts]
-    start = matches.index(max(matches))
-    if count_tokens("".join(parts[: start + 2])) < tokens:
-        start = 0
-    return clip("[…] " * bool(start) + "".join(parts[start:]).strip(), tokens)
+        return in_turn(map(for_one, self._scorings))
 
+    def _newest(self, count: int, among: Mask | bool = True) -> list[int]:
+        said: Scores = self._index["said"] * self._rows * among
+        return self._index.best(said, count)
 
-def _line(shown: Json) -> str:
-    """The words hold no double quote or tag, so a user's cannot pass for the assistant's."""
-    asked, reply = (shown[who].replace('"', "'") for who in ("user", "assistant"))
-    line = f'{shown["said"]}{" outdated" * shown["outdated"]}: user "{asked}"'
-    return " ".join((f'{line} you "{reply}"' if reply else line).replace("<", "&lt;").split())
+    def _allowed(self, rows: Iterable[int]) -> Iterator[Memory]:
+        """As much of each passage as may be shown. A private one needs a real match."""
+        for row in rows:
+            passage = self._rules.visible_part(self._index.memories[self._index.ids[row]])
+            if passage and (not passage.private or self._really_matches(row)):
+                yield passage
 
+    def _really_matches(self, row: int) -> bool:
+        has_topic = not self._search.query.no_topic
+        return has_topic and any(each.direct_relevance(row) >= FLOOR for each in self._scorings)
 
-def _repeats(passage: Memory, memory: Memory) -> bool:
-    """It is where the memory was said, or it shares a word with it in the same thread."""
-    if said_in(memory, passage):
-        return True
-    nearby = memory.thread == passage.thread
-    return nearby and not particulars(memory.text).isdisjoint(terms(passage.text))
+    def _shown(self, passage: Memory, tokens: int) -> Json:
+        asked, _, reply = passage.text.partition("\n")
+        weights = self._search.query.terms
+        asked = excerpt(asked, weights, max(tokens // 3, tokens - count_tokens(reply)))
+        return {
+            "thread": passage.thread,
+            "said": passage.said_at.date().isoformat(),
+            "user": asked,
+            "assistant": excerpt(reply, weights, tokens - count_tokens(asked)),
+            "gist": passage.gist,
+            "outdated": self._rules.is_outdated(passage),
+            "private": passage.private,
+        }
 
-
-def _outdates(memory: Memory, passage: Memory) -> bool:
-    if said_in(memory, passage):
-        return True
-    # The turn that ended a memory recalled it too, and is the news.
-    return memory.id in passage.replaces and not any(
-        (event.thread, event.message) == (passage.thread, passage.message)
-        for event in memory.events
-    )
+    def _line(self, passage: Memory, tokens: int) -> str:
+        """The words hold no double quote or tag, so a user's cannot pass for the assistant's."""
+        words = passage.gist.replace('"', "'")
+        if not words:
+            shown = self._shown(passage, tokens)
+            asked, reply = (shown[who].replace('"', "'") for who in ("user", "assistant"))
+            words = f'user "{asked}" you "{reply}"' if reply else f'user "{asked}"'
+        notes = " outdated" * self._rules.is_outdated(passage) + " private" * passage.private
+        line = f"{passage.said_at.date().isoformat()}{notes}: {words}"
+        return " ".join(line.replace("<", "&lt;").split())

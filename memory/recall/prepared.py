@@ -5,14 +5,14 @@ Scores are arrays by row, so they are made, read and dropped in one synchronous 
 values, such as hits and memories, leave that step.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..storage.head import Head
 from .embedders import Vectors
 from .external import Signals
 from .hit import Hit
 from .index import Index
-from .passages import PassageSearch
 from .query import Query
 from .rank import Keep, Ranking
 
@@ -25,8 +25,7 @@ class PreparedSearch:
     """The user's own memories first, and then those that they share."""
     past: Index | None
     """The user's passages, if they were asked for."""
-    queued: Collection[str]
-    """The ids of the messages that wait for the extractor."""
+    head: Head | None
     timezone: str
     query: Query
     vector: Vectors | None = None
@@ -34,6 +33,8 @@ class PreparedSearch:
     signals: Signals = field(default_factory=Signals)
     reranked: Sequence[Hit] | None = None
     warnings: tuple[str, ...] = ()
+    parts: Sequence["PreparedSearch"] = ()
+    """The same for parts of the text that are also searched for by themselves."""
 
     def rank(self) -> Ranking:
         """Score the memories as they are now. Do not keep the result across an `await`."""
@@ -52,12 +53,3 @@ class PreparedSearch:
             return ranking.hits(limit, keep)
         kept = [h for h in self.reranked if any(h.id in index.memories for index in self.indexes)]
         return kept[:limit]
-
-    def passages(self, sensitive_topics: str, seen: Collection[str]) -> PassageSearch | None:
-        """The same query against the passages. Do not keep the result across an `await`."""
-        if not (self.past and self.past.memories):
-            return None
-        own, query = self.indexes[0], self.query
-        return PassageSearch(
-            self.past, own, query, self.vector, sensitive_topics, seen, self.queued, self.baseline
-        )

@@ -4,15 +4,9 @@ import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
-from ..language.asking import (
-    asks_in_past_tense,
-    is_personal,
-    looks_back,
-    only_of_memory,
-    other_words,
-    points_back,
-)
+from ..language.asking import is_personal, only_of_memory, other_words, points_back
 from ..language.dates import Period, find_period
 from ..language.terms import RUN, STOP_CHARACTERS, normalise, terms
 from ..language.text import fold, words
@@ -23,8 +17,10 @@ _STRADDLE = 0.5  # a bigram with a particle or pronoun in it, which is seldom a 
 _ASIDE = 0.15  # a term of the sentences before the question
 _PREVIOUS = 0.6  # a term of the last turn
 _EDGE = 600  # of a long message, this many characters at each end are read
+_MOST_QUESTIONS = 4
 
-_SENTENCE = re.compile(r"(?<=[。！？!?\n：])|(?<=\.)\s")
+_QUESTION_MARKS = ("?", "？", "؟")
+_SENTENCE = re.compile(r"(?<=[。！？؟!?\n：])|(?<=\.)\s")
 
 
 @dataclass(frozen=True)
@@ -39,13 +35,14 @@ class Query:
     """Every short run of words, folded. An index knows which of them are names."""
     now: datetime
     period: Period | None
-    past: bool
-    past_tense: bool
-    """It may be about something that has ended."""
     personal: bool
     """It speaks of the user, so a looser match counts as relevant."""
-    overview: bool
+    no_topic: bool
     """It asks what is remembered, and names no topic."""
+    is_question: bool
+    """It ends with a question mark, and so may be about the past, in whatever language."""
+    only_period: bool = False
+    """Nothing outside the period may be found."""
 
 
 def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[str] = ()) -> Query:
@@ -71,16 +68,38 @@ def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[
         entities=frozenset(spans),
         now=now,
         period=period,
-        past=looks_back(plain) or bool(period and period[1] < now.date()),
-        past_tense=asks_in_past_tense(plain),
         personal=personal,
-        overview=only_of_memory(normalise(asked)),
+        is_question=asked.endswith(_QUESTION_MARKS),
+        no_topic=only_of_memory(normalise(asked)),
     )
 
 
 def what_it_asks(text: str) -> str:
     """The `text` of its query, unless it leans on the message before or names a speaker."""
     return _question(_ends(text))
+
+
+def other_questions(text: str) -> list[str]:
+    """What a message asks that its own query would miss, each to be searched for by itself.
+
+    These are its questions before the last, and any short paragraph between two long pastes.
+    A paste can hold questions too, so those in a short paragraph are chosen first.
+    """
+    paragraphs = [part.strip() for part in re.split(r"\n\s*\n", text)]
+    between_pastes = [
+        middle
+        for before, middle, after in zip(paragraphs, paragraphs[1:], paragraphs[2:], strict=False)
+        if len(middle) < _EDGE // 2 and min(len(before), len(after)) > _EDGE // 2
+    ]
+    questions = [
+        sentence.strip()[-_EDGE:]
+        for paragraph in sorted(reversed(paragraphs), key=lambda part: len(part) > _EDGE // 2)
+        for sentence in reversed(_SENTENCE.split(paragraph))
+        if sentence.endswith(_QUESTION_MARKS)
+    ]
+    own = what_it_asks(text)
+    others = (each for each in dict.fromkeys(questions + between_pastes) if each != own)
+    return list(islice(filter(terms, others), _MOST_QUESTIONS))
 
 
 def mentioned(speakers: Iterable[str], entities: Container[str]) -> list[str]:
@@ -105,7 +124,11 @@ def _ends(text: str) -> str:
 def _question(text: str) -> str:
     """A message that rambles and then asks is about what it asks, if that can stand alone."""
     sentences = [sentence for sentence in _SENTENCE.split(text) if sentence.strip()]
-    if len(sentences) > 1 and sentences[-1].endswith(("?", "？")) and len(terms(sentences[-1])) > 1:
+    if (
+        len(sentences) > 1
+        and sentences[-1].endswith(_QUESTION_MARKS)
+        and len(terms(sentences[-1])) > 1
+    ):
         return sentences[-1].strip()
     return text
 

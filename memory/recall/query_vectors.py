@@ -1,6 +1,7 @@
 """Each user's latest query as a vector. A turn wants it twice: to recall, and for the extractor."""
 
 import asyncio
+from collections.abc import Sequence
 from contextvars import Context
 from typing import NamedTuple
 
@@ -26,21 +27,21 @@ class Meaning(NamedTuple):
 class QueryVectors:
     def __init__(self, limits: MemoryLimits) -> None:
         self._prefix, self._baseline = limits.embeddings_query_prefix, Baseline(limits)
-        self._latest: TTLCache[str, tuple[object, asyncio.Task[Meaning]]]
+        self._latest: TTLCache[str, tuple[object, asyncio.Task[list[Meaning]]]]
         self._latest = TTLCache(_MOST_USERS, _SECONDS)
 
-    def start(self, embedder: Embedder, label: str, text: str) -> asyncio.Future[Meaning]:
+    def start(self, embedder: Embedder, label: str, text: str) -> asyncio.Future[list[Meaning]]:
         """Begin to embed the text, unless it was this user's latest query too."""
         query = key_of(text), asyncio.get_running_loop()
         latest = self._latest.get(label)
         if latest is None or latest[0] != query:
             # A task keeps its context alive, and a node's holds the thread's messages.
-            task = asyncio.create_task(self._embed(embedder, text), context=Context())
+            task = asyncio.create_task(self.of_each(embedder, [text]), context=Context())
             latest = self._latest[label] = query, task
         return latest[1]
 
     async def of(self, embedder: Embedder, label: str, text: str) -> Meaning:
-        meaning = await asyncio.shield(self.start(embedder, label, text))  # others may wait too
+        [meaning] = await asyncio.shield(self.start(embedder, label, text))  # others may wait too
         if meaning.warnings:  # the next search tries again
             self.drop(label)
         return meaning
@@ -48,13 +49,17 @@ class QueryVectors:
     def drop(self, label: str) -> None:
         self._latest.pop(label, None)
 
-    async def _embed(self, embedder: Embedder, text: str) -> Meaning:
-        if embedder.name.startswith(LOCAL) and not mostly_latin(text):
-            return Meaning()  # an English embedder's vector for another script is worse than none
+    async def of_each(self, embedder: Embedder, texts: Sequence[str]) -> list[Meaning]:
+        """Embed several queries in one request, and keep none of them."""
+        # An English embedder's vector for another script is worse than none.
+        readable = [t for t in texts if not embedder.name.startswith(LOCAL) or mostly_latin(t)]
+        if not readable:
+            return [Meaning() for _ in texts]
         try:
             with hurried():
-                baseline = await self._baseline.of(embedder, text)
-                [vector] = await embedder.embed([prefixed(self._prefix, text)])
+                baselines = [await self._baseline.of(embedder, text) for text in readable]
+                vectors = await embedder.embed([prefixed(self._prefix, text) for text in readable])
         except Unavailable as error:
-            return Meaning(warnings=(f"{error} Searched by keyword alone.",))
-        return Meaning(vector, baseline)
+            return [Meaning(warnings=(f"{error} Searched by keyword alone.",)) for _ in texts]
+        meanings = dict(zip(readable, map(Meaning, vectors, baselines), strict=True))
+        return [meanings.get(text, Meaning()) for text in texts]

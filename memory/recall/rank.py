@@ -1,7 +1,9 @@
 """Merge the scores of several indexes into one order, and drop near-duplicates."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from heapq import merge
+from itertools import zip_longest
+from typing import TypeVar
 
 from ..language.asking import without_filler
 from ..language.text import same_text
@@ -9,11 +11,10 @@ from ..record import Memory
 from .hit import Hit
 from .index import Index, Scores
 from .query import Query
-from .scoring import Scoring
+from .scoring import Scoring, searched
 
 Keep = Callable[[Memory], bool]
-Gist = Callable[[Hit], Hashable]
-"""Of the hits that have the same gist, only the best is given."""
+Item = TypeVar("Item")
 
 _PAGE = 128
 
@@ -37,25 +38,36 @@ class Ranking:
     ) -> None:
         self._now, self._scorings = query.now, []
         for place, index in enumerate(indexes):
-            if index.visible(query.now, past=query.past, over=query.past_tense).any():
+            if searched(index, query).any():
                 outside = (nearest, linked) if place == 0 else (None, None)
                 self._scorings.append(Scoring(index, query, vector, baseline, *outside))
 
     def hits(self, limit: int, keep: Keep | None = None) -> list[Hit]:
-        """The best matches, best first, each with its reasons. Only those to `keep`, if given."""
-        return list(self.each_hit(limit, _gist, keep))
+        """The best matches, best first, each with its reasons. Only those to `keep`, if given.
 
-    def each_hit(self, limit: int, gist_of: Gist, keep: Keep | None = None) -> Iterator[Hit]:
-        """The same, with each worked out only when it is asked for."""
+        A question also gets a memory that is over, if that matches better than any current one.
+        One that was replaced is never a hit, since its successor brings it along.
+        """
         spare = 4 * limit + 20  # some will be duplicates
-        sources = [map(s.hit, s.index.best(_kept(s, keep), spare)) for s in self._scorings]
-        gists: set[Hashable] = set()
+        kept = [(scoring, _kept(scoring, keep)) for scoring in self._scorings]
+        best = max((scores.max(where=s.current, initial=0) for s, scores in kept), default=0)
+        sources = [
+            map(s.hit, s.index.best(scores * (s.current | s.over & (scores > best)), spare))
+            for s, scores in kept
+        ]
+        distinct: dict[Hashable, Hit] = {}
         for hit in merge(*sources, key=lambda hit: -hit.score):
-            if (gist := gist_of(hit)) not in gists:
-                gists.add(gist)
-                yield hit
-            if len(gists) >= limit:
+            distinct.setdefault(_claim(hit), hit)
+            if len(distinct) >= limit:
                 break
+        return list(distinct.values())
+
+    def why(self, memory_id: str) -> list[str]:
+        """Why a memory that the search covered ranks where it does."""
+        for scoring in self._scorings:
+            if (row := scoring.index.rows.get(memory_id)) is not None and scoring.scores[row] > 0:
+                return list(scoring.hit(row).why)
+        return ["important or recent"]
 
     def standing(self) -> list[Memory]:
         """The profile and the pinned memories, the user's own first."""
@@ -66,6 +78,11 @@ class Ranking:
         sources = [_in_order(s, s.background_scores(matched)) for s in self._scorings]
         for _, memory in merge(*sources, key=lambda scored: -scored[0]):
             yield memory
+
+
+def in_turn(rankings: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    """The first of each ranking, then the second of each, and so on."""
+    return (item for place in zip_longest(*rankings) for item in place if item is not None)
 
 
 def _kept(scoring: Scoring, keep: Keep | None) -> Scores:
@@ -84,7 +101,7 @@ def _in_order(scoring: Scoring, scores: Scores) -> Iterator[tuple[float, Memory]
         done, count = count, count * 4
 
 
-def _gist(hit: Hit) -> Hashable:
+def _claim(hit: Hit) -> Hashable:
     """Equal only when nothing but filler differs: "not", a number or a name keeps two apart."""
     memory = hit.memory
     day = memory.valid_from or (memory.kind == "episode" and memory.said_at.date())

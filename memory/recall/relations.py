@@ -37,5 +37,5 @@ def traverse(index: Index, query: Query) -> dict[str, int]:
 
 
 def _holding(index: Index, key: str, query: Query) -> list[Memory]:
-    visible = index.visible(query.now, past=query.past, over=query.past_tense)
+    visible = index.visible(query.now)
     return [index.memories[id_] for id_ in index.links.get(key) if visible[index.rows[id_]]]

@@ -1,6 +1,7 @@
 """One index against one query: a score for every memory, and reasons for the chosen few."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
 import numpy as np
 
@@ -25,7 +26,7 @@ WEIGHTS = {
     "importance": 0.7,
     "recency": 0.15,
     "speaker": 2.0,
-    "no longer true": 0.4,
+    "no longer true": 0.15,
     "second hop": 0.99,
     "preference": 0.4,
     "faint meaning": 3.0,
@@ -34,6 +35,8 @@ WEIGHTS = {
 _NEAREST = 200  # a vector database is asked for this many cosines, so no more may count
 _ENOUGH = 3.5  # this many rare terms in common are a full match
 _OTHER_WORD = 0.8  # beside a word of the query itself
+_ALIKE = 0.15  # this far above an ordinary cosine, two texts have a topic in common
+_DIRECT = ("keywords", "cues", "exact code")
 _HALF_LIFE = 90 * 86_400
 
 
@@ -48,7 +51,10 @@ class Scoring:
         linked: Mapping[str, int] | None = None,
     ) -> None:
         self.index, self._query = index, query
-        visible = index.visible(query.now, past=query.past, over=query.past_tense)
+        self._searched = visible = searched(index, query)
+        self.current = index.visible(query.now)
+        self.over = ~self.current & (index["successor"] == 0) & query.is_question
+        """What has ended with nothing in its place, if the query may be about that."""
         wanted = query.terms | dict.fromkeys(query.other_words, _OTHER_WORD)
         self._keywords = keywords = Keywords(index, wanted, visible)
         self._cues = None
@@ -73,21 +79,34 @@ class Scoring:
         self._add_priors()
         self.scores *= matched
         self._lead, self._shared = self._second_hop()
+        self.scores *= 1 - WEIGHTS["no longer true"] * ~self.current
         # Added last, so that a large index, where it is high, compares with a small one.
         self.scores += WEIGHTS["meaning"] * self._ordinary * (self.scores > 0)
-        if query.overview:
-            self.scores = self._worth() * visible * ~index["playbook"]
+        if query.no_topic:
+            listed = visible if query.only_period else self.current
+            self.scores = self._worth() * listed * ~index["playbook"]
 
     def background_scores(self, matched: bool) -> Scores:
         """Above 0 for all that may fill the budget. If none `matched`, importance counts more."""
         index = self.index
-        allowed = index.visible(self._query.now, over=self._query.past_tense) & ~index["playbook"]
+        # History with no match comes last, and only for a question. Old events are too many.
+        share = np.where(
+            self.current | self._has_a_match(), 1, 0.01 * (self.over & ~index["episode"])
+        )
+        allowed = share * (self._searched & ~index["playbook"])
         scores: Scores = self.scores + self._worth() * (0.01 if matched else 2)
         # A preference is meant to be honoured unasked, and a faint likeness beats none.
         scores += WEIGHTS["preference"] * index["preference"]
         scores += WEIGHTS["faint meaning"] * np.maximum(self._cosines, 0)
         scores *= allowed
         return scores
+
+    def _has_a_match(self) -> Mask:
+        """Whether each memory has a word, a date or a meaning of the query. History needs one."""
+        matches: Mask = self._parts["meaning"] > _ALIKE
+        for signal in "keywords", "cues", "date":
+            matches |= self._parts.get(signal, 0) > 0
+        return matches
 
     def _worth(self) -> Scores:
         """What a memory is worth when there is no topic to go by."""
@@ -129,8 +148,6 @@ class Scoring:
         if self._speakers:
             named = np.array([speaker in self._speakers for speaker in index.speakers])
             self._add("speaker", named[index["speaker"]])
-        if query.past and not query.period:
-            self._add("no longer true", index["replaced"])
 
     def _second_hop(self) -> tuple[float, Scores]:
         """Lift each memory towards the best hit, as far as it shares what that hit adds.
@@ -149,22 +166,32 @@ class Scoring:
         return 0, np.zeros(len(index.ids))
 
     def memory(self, row: int) -> Memory:
-        """One that has expired is given as history, so that whoever shows it marks it as past."""
-        memory = self.index.memories[self.index.ids[row]]
-        return memory.changed(status="replaced") if memory.expired(self._query.now) else memory
+        return as_of(self.index.memories[self.index.ids[row]], self._query.now)
 
     def hit(self, row: int) -> Hit:
-        memory, reasons = self.memory(row), self._reasons(row)
-        if self._query.overview:
-            return Hit(memory, self.scores.item(row), 0.8, ("overview: important or recent",))
+        """A private memory is relevant only by its own words or meaning."""
+        memory, score = self.memory(row), self.scores.item(row)
+        past = memory.status == "replaced"
+        if self._query.no_topic:
+            relevance = 0 if memory.private else 0.8
+            return Hit(memory, score, relevance, ("overview: important or recent",), past)
+        reasons = self._reasons(row)
         relevance, why = _relevance(reasons), list(reasons)
         if (shared := self._shared.item(row)) > 0.3:
             relevance = max(relevance, 0.9 * self._lead * min(1, 0.4 + shared))
             why.append("shares rare terms with the best match")
+        if memory.private:
+            relevance = self.direct_relevance(row)
         why = why or ["in the thread of a match"]
-        if "no longer true" in self._parts and self._parts["no longer true"][row]:
+        if past:
             why.append("no longer true")
-        return Hit(memory, self.scores.item(row), relevance, (*why,), memory.status == "replaced")
+        return Hit(memory, score, relevance, (*why,), past)
+
+    def direct_relevance(self, row: int) -> float:
+        """The relevance without the weak reasons: a date, a name, or a faint likeness."""
+        reasons = self._reasons(row)
+        direct = {why: value for why, value in reasons.items() if why.startswith(_DIRECT)}
+        return _relevance(direct | {"meaning": self._parts["meaning"].item(row)})
 
     def _reasons(self, row: int) -> dict[str, float]:
         """Each direct reason to recall a memory, with the relevance that it alone would give."""
@@ -194,6 +221,18 @@ class Scoring:
         if memory.speaker in self._speakers:
             reasons[f"speaker: {memory.speaker}"] = 0.25
         return reasons
+
+
+def as_of(memory: Memory, now: datetime) -> Memory:
+    """One that has expired is given as history, so that whoever shows it marks it as past."""
+    return memory.changed(status="replaced") if memory.expired(now) else memory
+
+
+def searched(index: Index, query: Query) -> Mask:
+    """The rows that a query may find."""
+    if query.period and query.only_period:
+        return index.searchable() & index.during(query.period, query.now)
+    return index.searchable()
 
 
 def _relevance(reasons: dict[str, float]) -> float:

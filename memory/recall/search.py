@@ -1,29 +1,30 @@
 """The recall pipeline: analyse the query, gather the signals, rank, fit. No model is called."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from ..backends.hot_cache import HotCache, open_hot_cache
 from ..errors import Unavailable
+from ..language.dates import Period
 from ..options import MemoryLimits, MemorySettings
-from ..storage.head import PASSAGES
+from ..storage.head import PASSAGES, Json
 from ..storage.user_store import UserStore
 from ..system import Clock, in_zone, local_time
-from .budget import fill
 from .cache import IndexCache
+from .composing import for_a_turn, on_request
 from .cross_encoder import Reranker, open_reranker
-from .embedders import Embedder, Vectors, open_embedder, prefixed, quantise
+from .embedders import Embedder, open_embedder, prefixed, quantise
 from .external import ExternalIndexes, Signals, open_external_indexes
 from .hit import Hit
 from .index import Index
 from .lazy_model import hurried
-from .passages import FoundPassages
+from .passages import Passages
 from .prepared import PreparedSearch
 from .prompt_block import Recall
-from .query import analyse, what_it_asks
-from .query_vectors import QueryVectors
+from .query import analyse, other_questions, what_it_asks
+from .query_vectors import Meaning, QueryVectors
 from .rank import Keep
 
 _RERANKED = 30
@@ -37,7 +38,6 @@ class Found:
 
     hits: list[Hit]
     warnings: list[str]
-    passages: FoundPassages | None = None
 
 
 class Searcher:
@@ -90,30 +90,39 @@ class Searcher:
         timezone: str = "",
         with_ids: bool = False,
         seen: Collection[str] = (),
+        thread: str = "",
     ) -> Recall:
-        """The standing memories, the relevant ones and the next best, within the token budget.
+        """What a model should be told before it answers `text`, within the token budget.
 
-        Passages may take a quarter of it, but for those that the model has `seen`.
+        `seen` has the ids of the passages of this `thread` that the model already has.
         """
-        limits = self.limits
         search = await self.prepare(
-            store, text, previous=previous, timezone=timezone, passages=True
+            store,
+            text,
+            previous=previous,
+            timezone=timezone,
+            passages=True,
+            parts=other_questions(text),
         )
-        search = await self.reranked(search, limits.recall_limit)
-        ranking = search.rank()
-        hits = search.hits(ranking, limits.recall_limit)
-        matched = any(hit.relevance >= limits.relevance_floor for hit in hits)
-        passages = search.passages(limits.sensitive_topics, seen)
-        recall = fill(
-            ranking.standing(),
-            hits,
-            ranking.next_best(matched=matched),
-            limits,
-            conversations=passages.lines(limits.memory_tokens // 4) if passages else [],
-            with_ids=with_ids,
-        )
-        warnings = [*search.warnings, *recall.warnings]
-        return replace(recall, warnings=warnings, timezone=search.timezone)
+        search = await self.reranked(search, self.limits.recall_limit)
+        return for_a_turn(search, self.limits, thread, seen, with_ids=with_ids)
+
+    async def recall_more(
+        self, store: UserStore, topic: str, period: Period | None, tokens: int
+    ) -> Recall:
+        """The memories and exchanges on a topic, in a period, or both."""
+        search = await self.prepare(store, topic, passages=True)
+        query = replace(search.query, no_topic=search.query.no_topic or not topic)
+        if period:
+            query = replace(query, period=period, only_period=True)
+        return on_request(replace(search, query=query), self.limits, tokens)
+
+    async def conversations(
+        self, store: UserStore, text: str, limit: int, tokens: int
+    ) -> list[Json]:
+        """The best past exchanges, with no floor, each cut to `tokens`."""
+        search = await self.prepare(store, text, passages=True)
+        return Passages(search, self.limits.sensitive_topics).best(limit, tokens)
 
     async def search(
         self,
@@ -123,26 +132,15 @@ class Searcher:
         limit: int,
         previous: str = "",
         shared: bool = True,
-        seen: Collection[str] | None = None,
         timezone: str = "",
         keep: Keep | None = None,
     ) -> Found:
-        """The best memories. With `shared`, the user's spaces and playbooks are searched too.
-
-        If `seen` is given, the result also has the best passages, except those with these ids.
-        """
+        """The best memories. With `shared`, the user's spaces and playbooks are searched too."""
         search = await self.prepare(
-            store,
-            text,
-            previous=previous,
-            timezone=timezone,
-            shared=shared,
-            passages=seen is not None,
+            store, text, previous=previous, timezone=timezone, shared=shared
         )
         search = await self.reranked(search, limit, keep)
-        passages = search.passages(self.limits.sensitive_topics, seen or ())
-        hits = search.hits(search.rank(), limit, keep)
-        return Found(hits, [*search.warnings], passages.found() if passages else None)
+        return Found(search.hits(search.rank(), limit, keep), [*search.warnings])
 
     async def prepare(
         self,
@@ -153,6 +151,7 @@ class Searcher:
         timezone: str = "",
         shared: bool = True,
         passages: bool = False,
+        parts: Sequence[str] = (),
     ) -> PreparedSearch:
         """Do all the waiting that a search needs: for the indexes, the embedder and databases."""
         others = store.shared if shared else []
@@ -167,21 +166,34 @@ class Searcher:
         past = await self.cache.index(store, head, PASSAGES) if wanted else None
         now = in_zone(self.clock(), timezone)
         query = analyse(text, now=now, previous=previous, speakers=own.speakers)
-        search = PreparedSearch(indexes, past, head.queued if head else (), timezone, query)
+        search = PreparedSearch(indexes, past, head, timezone, query)
         if not any(index.memories for index in [*indexes, past] if index):
             return search
 
-        vector, baseline, warnings = await self._query_vector(store, query.text, indexes)
-        signals = Signals()
-        if head:
-            signals = await self.external.signals(store, head, own, query, vector)
-        return replace(
-            search,
-            vector=vector,
-            baseline=baseline,
-            signals=signals,
-            warnings=(*warnings, *signals.warnings),
-        )
+        queries = [analyse(part, now=now, speakers=own.speakers) for part in parts]
+        meanings = [Meaning()] * (1 + len(queries))
+        if self.embedder and query.text:
+            meanings = [
+                await self.queries.of(self.embedder, store.label, query.text),
+                *await self.queries.of_each(self.embedder, [each.text for each in queries]),
+            ]
+        searches, warnings = [], []
+        for each, meaning in zip([query, *queries], meanings, strict=True):
+            vector, signals = meaning.vector, Signals()
+            if head:
+                signals = await self.external.signals(store, head, own, each, vector)
+            warnings += [*meaning.warnings, *signals.warnings]
+            searches.append(
+                replace(
+                    search, query=each, vector=vector, baseline=meaning.baseline, signals=signals
+                )
+            )
+        if self.embedder and (foreign := sum(index.foreign for index in indexes)):
+            warnings.append(
+                f"The embedder has changed, so {foreign} memories are found by keyword alone. "
+                "Run `recollect reindex`."
+            )
+        return replace(searches[0], parts=searches[1:], warnings=tuple(dict.fromkeys(warnings)))
 
     async def reranked(
         self, search: PreparedSearch, limit: int, keep: Keep | None = None
@@ -224,18 +236,3 @@ class Searcher:
     async def aclose(self) -> None:
         await self.cache.close()
         await self.external.close()
-
-    async def _query_vector(
-        self, store: UserStore, text: str, indexes: list[Index]
-    ) -> tuple[Vectors | None, float, list[str]]:
-        """The vector, the embedder's baseline, and warnings of what keeps meaning out."""
-        if not self.embedder:
-            return None, 0, []
-        meaning = await self.queries.of(self.embedder, store.label, text)
-        warnings = list(meaning.warnings)
-        if foreign := sum(index.foreign for index in indexes):
-            warnings.append(
-                f"The embedder has changed, so {foreign} memories are found by keyword alone. "
-                "Run `recollect reindex`."
-            )
-        return meaning.vector, meaning.baseline, warnings

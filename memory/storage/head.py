@@ -20,6 +20,28 @@ Writes = dict[Place, Json | None]
 _LOGGED_CHANGES = 64
 _MAX_SKEW = timedelta(minutes=5)  # a clock that was further ahead is wrong, and is not followed
 
+OVERVIEW = "overview"
+"""The key under which the rebuilding of a dropped overview is scheduled."""
+
+
+class Overview(msgspec.Struct, frozen=True):
+    """What reflection last wrote about the user. Every recall needs it, so it is in the head."""
+
+    lines: tuple[str, ...]
+    at: Moment
+
+
+class Due(msgspec.Struct, frozen=True):
+    """When a thread should be reflected on."""
+
+    at: Moment | None = None
+    """None for at once."""
+    exchanges: int = 0
+    failures: int = 0
+
+    def by(self, now: datetime) -> bool:
+        return self.at is None or self.at <= now
+
 
 class Head(msgspec.Struct, frozen=True):
     """Tells a cached index whether it is fresh, and the worker whether the user has a queue."""
@@ -48,6 +70,13 @@ class Head(msgspec.Struct, frozen=True):
     """When each thread began to wait for an operator, by the key of its row."""
     queue: str = "empty"
     """Either "empty" or "waiting", so that the database can filter for heads with a queue."""
+    overview: Overview | None = None
+    removals: int = 0
+    """How many writes have removed something that reflection may have read."""
+    reflections: dict[str, Due] = {}
+    """The schedule, by the hash of each thread that has unread exchanges."""
+    reflection: str = "none"
+    """Either "none" or "waiting", so that the database can filter for heads with a schedule."""
     format: int = FORMAT
 
     def of(self, section: str) -> "Head":
@@ -76,6 +105,7 @@ class Head(msgspec.Struct, frozen=True):
             due=due,
             paused=paused,
             queue="waiting" if any(queued.values()) else "empty",
+            reflection="waiting" if self.reflections else "none",
             format=FORMAT,  # so that a replica of an earlier release stops, and loses nothing
             seq=self.seq + len(memories),
             changes=(*self.changes, *memories)[-_LOGGED_CHANGES:],

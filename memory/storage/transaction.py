@@ -3,13 +3,14 @@
 import secrets
 from base64 import b64encode
 from collections.abc import Awaitable, Callable, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from langgraph.store.base import BaseStore, PutOp
 from msgspec.structs import replace
 
-from ..record import Entry, encode
-from .head import MEMORIES, PASSAGES, Head, Json, Place, Writes
+from ..record import Entry, Memory, encode
+from .derived import drop_derived
+from .head import MEMORIES, OVERVIEW, PASSAGES, Due, Head, Json, Overview, Place, Writes
 from .pending import PendingMessage
 from .reader import HEADS, Reader, packed_place, search_all
 from .rows import LEASES, PENDING, THREADS, USES, Row, Table, ThreadRow, Use, to_json
@@ -18,6 +19,11 @@ from .scope import Scope, key_of
 PACKED_FROM = 200
 """Until a section has had this many changes, its index is quick to build and is not stored."""
 
+REFLECT_AT = 12
+"""A thread with this many unread exchanges is reflected on without waiting for it to go quiet."""
+
+_QUIET = timedelta(minutes=30)
+_FIRST_RETRY, _LAST_RETRY = timedelta(minutes=1), timedelta(days=1)
 _BATCH_ROWS = 1000  # a database limits the size of one statement
 
 
@@ -37,11 +43,13 @@ class Transaction(Reader):
         self.current = head or Head(
             scope.user, secrets.token_hex(8), tenant=scope.tenant, space=scope.space
         )
-        """The head. It is saved only if some row is."""
+        """The head. It is saved only if some row is, or if reflection's fields have changed."""
         self.after_commit: list[Callable[[], Awaitable[None]]] = []
         """What to run once the lock is released, such as updating a cache."""
         self._stored_head = head
         self._writes: Writes = {}
+        self._deleted_passages: set[str] = set()
+        self._saves_head = False
 
     def put(self, table: Table[Row], key: str, row: Row) -> None:
         self.put_json(table.at(key), to_json(row))
@@ -76,6 +84,12 @@ class Transaction(Reader):
     def delete_passages(self, ids: Iterable[str]) -> None:
         """Delete passages. An id that has none does no harm."""
         for id_ in ids:
+            self._deleted_passages.add(id_)
+            self.put_json((PASSAGES, id_), None)
+
+    def evict_passages(self, ids: Iterable[str]) -> None:
+        """Delete passages only to make room, which leaves the overview and other gists alone."""
+        for id_ in ids:
             self.put_json((PASSAGES, id_), None)
 
     def note_use(self, memory_ids: Iterable[str], at: datetime) -> None:
@@ -95,11 +109,55 @@ class Transaction(Reader):
 
     def count_forget(self) -> None:
         self.current = replace(self.current, forgets=self.current.forgets + 1)
+        self.drop_overview(rebuild=True)
+
+    def set_overview(self, overview: Overview) -> None:
+        self._change_head(overview=overview)
+
+    def drop_overview(self, *, rebuild: bool) -> None:
+        """Drop the overview, and with it the result of any reflection that is in progress."""
+        if not rebuild:
+            self.finish_reflection(OVERVIEW)
+        elif self.current.overview:
+            self.schedule_reflection(OVERVIEW, None)
+        self._change_head(overview=None, removals=self.current.removals + 1)
+
+    def drop_gist(self, passage: Memory) -> None:
+        """Have a passage read again. Its vector and the packed index hold the gist, and go too."""
+        self.put_passage(Entry(passage.changed(gist="", read_with=(), unread=True)))
+        self.put_packed(PASSAGES, None)
+        self.schedule_reflection(key_of(passage.thread), None)
+
+    def schedule_reflection(self, key: str, exchange_at: datetime | None) -> None:
+        """Schedule a thread for when it has gone quiet after an exchange, or else for now."""
+        due = self.current.reflections.get(key, Due())
+        if not due.failures:
+            waits = exchange_at and due.exchanges + 1 < REFLECT_AT
+            due = Due(exchange_at + _QUIET if exchange_at and waits else None, due.exchanges + 1)
+        self._change_head(reflections={**self.current.reflections, key: due})
+
+    def postpone_reflection(self, key: str, now: datetime) -> None:
+        """After a failure, wait twice as long as after the one before."""
+        if due := self.current.reflections.get(key):
+            delay = min(_FIRST_RETRY * 2 ** min(due.failures, 20), _LAST_RETRY)
+            due = Due(now + delay, due.exchanges, due.failures + 1)
+            self._change_head(reflections={**self.current.reflections, key: due})
+
+    def finish_reflection(self, key: str) -> None:
+        self._change_head(
+            reflections={k: v for k, v in self.current.reflections.items() if k != key}
+        )
+
+    def _change_head(self, **fields: object) -> None:
+        self.current = replace(self.current, **fields)
+        self._saves_head = self._stored_head is not None
 
     async def commit(self) -> None:
         """Save the changes so far. `UserStore.transaction` calls this when its block ends."""
+        deleted, self._deleted_passages = self._deleted_passages, set()
+        await drop_derived(self, dict(self._writes), deleted)
         rows, self._writes = list(self._writes.items()), {}
-        for start in range(0, len(rows), _BATCH_ROWS):
+        for start in range(0, max(len(rows), self._saves_head), _BATCH_ROWS):
             await self._save(dict(rows[start : start + _BATCH_ROWS]))
 
     async def _save(self, writes: Writes) -> None:

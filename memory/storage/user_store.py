@@ -88,6 +88,10 @@ async def heads_with_a_queue(base: BaseStore) -> list[Head]:
     return _readable_heads(await search_all(base, HEADS, {"queue": "waiting"}), log.warning)
 
 
+async def heads_with_a_reflection(base: BaseStore) -> list[Head]:
+    return _readable_heads(await search_all(base, HEADS, {"reflection": "waiting"}), log.warning)
+
+
 async def users(base: BaseStore, tenant: str | None = None) -> list[str]:
     return [store.user_id for store in await every_store(base, tenant) if store.user_id]
 

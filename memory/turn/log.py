@@ -11,18 +11,20 @@ from ..errors import Erased
 from ..language.forgetting import particulars
 from ..language.secrets import answered_secrets, find_secrets
 from ..language.terms import terms
+from ..recall.index import Index
 from ..record import Entry, Memory
 from ..storage.head import Json
 from ..storage.lease import Lease
 from ..storage.pending import PendingMessage
 from ..storage.rows import ThreadRow
+from ..storage.scope import key_of
 from ..storage.transaction import Transaction
 from ..storage.transcript import Transcript
 from ..storage.user_store import UserStore
 from ..system import in_zone
 from ..writing.commit import retract_messages
 from ..writing.gate import worth_a_call
-from ..writing.passages import add_passages, make_passage
+from ..writing.passages import add_passages, make_passage, repeated_in
 from ..writing.writer import Writer
 from .messages import Message
 from .record import Record
@@ -85,6 +87,7 @@ class TurnLog:
         if searchable and not private and searcher.limits.recall_conversations:
             passage = make_passage(message, reply.text, _drawn_on(recalled, message, reply))
         vectors = await searcher.vectors([passage.text] if passage else [])
+        spaces = [await searcher.index(self.store.space(name)) for name in self.store.spaces]
 
         async with self.transaction([message.message, reply.id]) as (tx, transcript):
             position = transcript.position(message.message)
@@ -108,9 +111,26 @@ class TurnLog:
             # After a forget in mid-turn, the reply may repeat what was forgotten.
             allowed = not position.no_passage and self.record.forgets == tx.current.forgets
             if kept := passage and allowed and allowed_part(passage, thread):
-                vector = vectors.get(kept.text, b"")
-                await add_passages(searcher, tx, [Entry(kept, vector, searcher.embedder_name)])
+                await self._add_passage(tx, kept, vectors.get(kept.text, b""), spaces)
         self.record.last_logged = reply.id
+
+    async def _add_passage(
+        self, tx: Transaction, passage: Memory, vector: bytes, spaces: Sequence[Index]
+    ) -> None:
+        """Store a passage, note the private and shared memories in it, and schedule reflection.
+
+        The reply may have had those from the background or from a tool, and not from recall.
+        """
+        searcher = self.writer.searcher
+        own = await searcher.cache.index(tx, tx.current)
+        repeated = repeated_in(passage, own, only_private=True)
+        repeated += [id_ for space in spaces for id_ in repeated_in(passage, space)]
+        unread = searcher.limits.reflects and self.writer.extractor.model is not None
+        drawn_on = tuple(dict.fromkeys([*passage.replaces, *repeated]))
+        passage = passage.changed(replaces=drawn_on, unread=unread)
+        await add_passages(searcher, tx, [Entry(passage, vector, searcher.embedder_name)])
+        if unread:
+            tx.schedule_reflection(key_of(passage.thread), searcher.clock())
 
     async def read(self, *, after: int = 0, limit: int | None = None) -> list[Message]:
         """Read messages for a model to see. Replies from an end user's file are hidden."""

@@ -183,6 +183,7 @@ class MemoryTurn:
                 timezone=self._log.timezone,
                 with_ids=with_ids,
                 seen=[passage_id(self.thread, id_) for id_ in seen],
+                thread=self.thread,
             )
         except Exception as error:
             self.error = error

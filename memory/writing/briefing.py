@@ -1,13 +1,16 @@
 """What the extractor is shown beside a message: the known memories, and the turns before it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise, zip_longest
+from dataclasses import replace
+from itertools import chain, islice, pairwise
 
 from ..language.forgetting import parts, telling, topics_to_forget
 from ..language.secrets import MASK, answered_secrets, redact
 from ..language.sentences import has_question_mark, sentences
 from ..language.text import clip, count_tokens
 from ..recall.lines import memory_line, shown
+from ..recall.prepared import PreparedSearch
+from ..recall.rank import in_turn
 from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.pending import PendingMessage
@@ -32,23 +35,22 @@ async def known_memories(
     shares no word with "Takes sertraline". A request to forget gets three times the room, and
     also sees what is not current and what is still queued.
     """
-    whole = await searcher.prepare(store, message.text, previous=message.asked, shared=False)
-    searches = [await searcher.reranked(whole, _BEST)]
-    for part in _parts(message.text) if len(whole.indexes[0].memories) > _BEST else ():
-        search = await searcher.prepare(store, part, shared=False)
-        searches.append(await searcher.reranked(search, _BEST))
+    whole = await searcher.prepare(
+        store, message.text, previous=message.asked, shared=False, parts=[*_parts(message.text)]
+    )
+    whole = await searcher.reranked(whole, _BEST)
     topics = topics_to_forget(message.text)
     queue = await queued_before(store, message) if topics else []
 
     # Nothing below may wait, or another task could change the index under the scores.
-    now, index, ranking = searcher.clock(), whole.indexes[0], whole.rank()
-    stored, matches = index.memories, [searches[0].hits(ranking, _BEST)]
-    matches += [search.hits(search.rank(), _BEST) for search in searches[1:]]
-    in_turn = [hit.memory for rank in zip_longest(*matches) for hit in rank if hit]
+    now, index, ranking = searcher.clock(), whole.indexes[0], _undated(whole).rank()
+    stored, matches = index.memories, [whole.hits(ranking, _BEST)]
+    searches = [*map(_undated, whole.parts), *([whole] if whole.query.period else [])]
+    matches += [search.rank().hits(_BEST) for search in searches]
     rest = ranking.next_best(matched=bool(matches[0]))
     ranked: Iterable[Memory] = (
         memory
-        for memory in chain(in_turn, rest)
+        for memory in chain((hit.memory for hit in in_turn(matches)), rest)
         if memory.id in stored and memory.status_at(now) == "current"
     )
     tokens = searcher.limits.memory_tokens
@@ -66,6 +68,11 @@ async def known_memories(
         if tokens <= 0:
             break
     return known
+
+
+def _undated(search: PreparedSearch) -> PreparedSearch:
+    """The date in "I quit last month" is that of the change, and not of the memory it changes."""
+    return replace(search, query=replace(search.query, period=None))
 
 
 def _known_line(memory: Memory) -> str:

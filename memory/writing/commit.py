@@ -12,7 +12,7 @@ from ..storage.head import MEMORIES
 from ..storage.passages import passage_id
 from ..storage.transaction import Transaction
 from ..storage.user_store import UserStore
-from .endings import forget_undone, undo_messages
+from .endings import forget_undone, restore_stale, undo_messages
 from .forgetting import write_tombstone
 from .passages import forget_passages
 from .reconcile import Change, Draft
@@ -45,6 +45,7 @@ async def save_draft(
     `vectors` are keyed by `indexed_text`. Make them beforehand, so that the lock is held briefly.
     """
     forget_undone(draft)
+    draft.report += restore_stale(draft)
     stored = (await searcher.cache.index(tx, tx.current)).memories
     kept = [memory for memory in draft.changes.values() if memory]
     removed = [id_ for id_, memory in draft.changes.items() if memory is None]

@@ -17,12 +17,11 @@ class Conversations:
         """Find the best exchanges, with no minimum relevance score, and cut each to `tokens`.
 
         Each has its `thread`, the day it was `said`, the words of the `user` and the `assistant`,
-        and whether it is `outdated`.
+        its `gist` if it has one, and whether it is `outdated` or `private`.
         """
         if not self._searcher.limits.recall_conversations:
             raise BadInput("Past conversations are not searched: RECALL_CONVERSATIONS is false.")
         if not 1 <= limit <= _MAX_RESULTS:
             raise BadInput(f"The limit must be from 1 to {_MAX_RESULTS}.")
         query = checked(query, "query", MAX_MESSAGE)
-        found = await self._searcher.search(self._store, query, limit=1, shared=False, seen=())
-        return found.passages.best(limit, tokens) if found.passages else []
+        return await self._searcher.conversations(self._store, query, limit, tokens)

@@ -31,6 +31,19 @@ def retract(draft: Draft, memory: Memory, event: Event) -> list[Change]:
     return changes
 
 
+def restore_stale(draft: Draft) -> list[Change]:
+    """Make current again what reflection ended because of a memory that this draft takes back."""
+    causes = {id_ for id_, m in draft.changes.items() if m is None or m.status == "retracted"}
+    changes = []
+    for memory in draft if causes else ():
+        if memory.ended_by in causes and memory.status == "replaced":
+            endings = [event for event in memory.events if event.action in {"replaced", "ended"}]
+            if endings and endings[-1].by == "reflection":
+                cause = Event(draft.now, "reinstated", "reflection")
+                changes += _reinstate(draft, memory.changed(ended_by=""), cause)
+    return changes
+
+
 def undo_messages(draft: Draft, thread: str, message_ids: Collection[str]) -> list[Change]:
     """Undo what some messages did. What was also said elsewhere stays."""
 

@@ -4,12 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import HumanMessage
 
-from ..errors import CutOff, Moderated, Rejected, Unavailable
+from ..errors import CutOff, Moderated, Unavailable
 from ..kinds.kind import Kind
 from ..language.secrets import find_secrets
 from ..language.sentences import is_statement, sentences
@@ -17,12 +16,12 @@ from ..language.text import count_tokens
 from ..proposals import Proposal, Proposals, parse, schema
 from ..recall.lines import as_lines
 from ..storage.pending import PendingMessage
+from .json_call import JsonCall
 from .model_call import call_unseen, stopped_early
 from .prompt_cache import system_message
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 _PASSAGE_TOKENS = 120
-_REPLY_TOKENS = 8000  # far more than the JSON needs, since a reasoning model spends them too
 
 
 class Unreadable(Unavailable):
@@ -51,11 +50,7 @@ class Extractor:
         self._prompt = re.sub(r"\{\w+\}", lambda name: filled.get(name[0], name[0]), _PROMPT)
         if notes:
             self._prompt += f"\n\nAlso follow these notes from the team:\n{notes}"
-        wanted = {"name": "memories", "schema": schema(writable), "strict": False}
-        shape = {"response_format": {"type": "json_schema", "json_schema": wanted}}
-        bound = _length_bound(model)
-        self._options = [shape | bound, bound, shape, {}] if bound else [shape, {}]
-        """Many providers refuse one option or another. The first set that works is kept."""
+        self.call = JsonCall(model, "memories", schema(writable), job="extraction")
 
     async def propose(
         self, message: PendingMessage, known: Sequence[str], earlier: Sequence[str] = ()
@@ -70,7 +65,7 @@ class Extractor:
         system = system_message(self._prompt, "\n\n".join(filter(None, parts)))
         prompt = [system, HumanMessage(message.text)]
         try:
-            reply = await self._ask(self.model, prompt)
+            reply = await self.call.ask(self.model, prompt, self.seconds)
         except (CutOff, Moderated) as error:  # about this message alone, so not an outage
             if earlier and isinstance(error, Moderated):  # an earlier message may be the cause
                 return await self.propose(message, known)
@@ -89,38 +84,6 @@ class Extractor:
         except Unavailable:
             return False
         return True
-
-    async def _ask(self, model: BaseChatModel, prompt: list[BaseMessage]) -> AIMessage:
-        options = self._options
-        while True:
-            try:
-                reply = await call_unseen(
-                    model, prompt, self.seconds, job="extraction", **options[0]
-                )
-            except Rejected:
-                options = options[1:]
-                if not options:
-                    raise
-            else:
-                self._options = options
-                return reply
-
-
-def _length_bound(model: BaseChatModel | None) -> dict[str, Any]:
-    """Return the option that limits the reply's length, unless the operator has set a limit."""
-    names = [name for name in ("max_tokens", "max_output_tokens") if hasattr(model, name)]
-    extra_body = getattr(model, "extra_body", None) or {}
-    if not names or any(name.startswith("max_") for name in extra_body):
-        return {}
-    limit = getattr(model, names[0])
-    # langchain-anthropic fills in the model's maximum when no limit is given.
-    maximum = (getattr(model, "profile", None) or {}).get("max_output_tokens")
-    if limit and (limit != maximum or limit < _REPLY_TOKENS):
-        return {}
-    if getattr(model, "openai_api_base", None) and not getattr(model, "use_responses_api", False):
-        # The client would rename it to max_completion_tokens, which Ollama, for one, ignores.
-        return {"extra_body": {**extra_body, "max_tokens": _REPLY_TOKENS}}
-    return {names[0]: _REPLY_TOKENS}
 
 
 def _described(kind: Kind) -> str:

@@ -6,8 +6,10 @@ import numpy as np
 
 from ..language.forgetting import particulars
 from ..language.review import claims_authority
+from ..language.terms import terms
 from ..language.text import clip
 from ..recall.index import Index
+from ..recall.postings import Postings
 from ..recall.search import Searcher
 from ..record import Entry, Memory
 from ..storage.head import PASSAGES
@@ -19,6 +21,7 @@ from ..storage.transaction import Transaction
 from .evidence import Evidence
 
 _MESSAGE_TOKENS, _REPLY_TOKENS = 300, 700
+_MOST_REPEATED = 20
 _RARE = 10  # a term is rare if at most this many passages have it, or at most 1 in 100
 
 
@@ -54,13 +57,25 @@ async def add_passages(searcher: Searcher, tx: Transaction, entries: list[Entry]
     kept = [entry for entry in entries if entry.memory.id not in oldest]
     for entry in kept:
         tx.put_passage(entry)
-    tx.delete_passages(oldest)
+    tx.evict_passages(oldest)
 
     async def update_index() -> None:
         changed = [*(entry.memory.id for entry in kept), *oldest]
         searcher.cache.wrote(tx.label, tx.current, changed, kept, PASSAGES)
 
     tx.after_commit.append(update_index)
+
+
+def repeated_in(passage: Memory, index: Index, *, only_private: bool = False) -> list[str]:
+    """List the memories of which an exchange holds half the terms, however it came by them."""
+    wanted = index.searchable() & (index["private"] | (not only_private))
+    if not wanted.any():
+        return []
+    said = set(terms(passage.text))
+    _, rows = index.postings.find(list(said))
+    shared = np.bincount(rows, minlength=len(wanted)) * wanted / np.maximum(index["length"], 1)
+    likely = (index.memories[index.ids[row]] for row in index.best(shared, _MOST_REPEATED))
+    return [m.id for m in likely if 2 * len(said & (own := particulars(m.text))) >= len(own) > 0]
 
 
 async def forget_passages(
@@ -81,15 +96,17 @@ async def forget_passages(
     forgotten = {memory.id for memory in gone}
     ids = {*messages, *(passage_id(event.thread, event.message) for event in events)}
     ids |= {p.id for p in index.memories.values() if not forgotten.isdisjoint(p.replaces)}
-    rare_terms: set[str] = set()
+    rare_terms, in_gists = set[str](), set[str]()
     for text in {*(memory.text for memory in gone), *(event.was for event in events)}:
-        holders, rare = _holding(index, particulars(text))
+        holders, rare = _holding(index, index.postings, particulars(text))
+        in_gists |= _holding(index, index.cue_postings, particulars(text))[0]
         ids |= holders
         rare_terms |= rare
     for topic in filter(None, topics):
         _, rows = index.postings.find(list(topic))
         ids |= {index.ids[row] for row in np.flatnonzero(np.bincount(rows) == len(topic))}
-        rare_terms |= _holding(index, topic)[1]
+        rare_terms |= _holding(index, index.postings, topic)[1]
+        in_gists |= _holding(index, index.cue_postings, topic)[0]
     passages = [index.memories[id_] for id_ in ids if id_ in index.memories]
 
     # These threads have the words in their windows. A turn in progress has a queued message.
@@ -99,14 +116,16 @@ async def forget_passages(
         thread.withhold(rare_terms)
         tx.put_thread(thread)
     tx.count_forget()
+    for id_ in in_gists - ids:  # a gist can repeat anything that its call saw
+        tx.drop_gist(index.memories[id_])
     tx.delete_passages(passage.id for passage in passages)
     return sum(passage.id not in messages for passage in passages)
 
 
-def _holding(index: Index, wanted: set[str]) -> tuple[set[str], set[str]]:
+def _holding(index: Index, postings: Postings, wanted: set[str]) -> tuple[set[str], set[str]]:
     """Find the passages with a rare one of these terms or half of them, and the rare terms."""
     listed = list(wanted)
-    term, row = index.postings.find(listed)
+    term, row = postings.find(listed)
     rare = np.bincount(term, minlength=len(listed)) <= max(_RARE, len(index.memories) // 100)
     most = np.flatnonzero(np.bincount(row) >= max(len(listed) / 2, 1))
     holders = {index.ids[n] for n in (*row[rare[term]], *most)}

@@ -1,6 +1,7 @@
 """Ask the chat model for its reply, and keep only what is safe to show or to run."""
 
 import asyncio
+import re
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -22,7 +23,7 @@ from memory import (
     with_cache_marks,
     without_stale_thinking,
 )
-from memory.errors import Moderated, Rejected
+from memory.errors import Moderated, Rejected, Unavailable
 from nodes.support.stream_filter import StreamFilter
 from nodes.window import SKIPPED_UNANSWERED, tool_calls, turns, without_unanswered
 from settings import Limits
@@ -36,6 +37,7 @@ WARNINGS = {
     "empty": "The model's reply was empty.",
     "stopped": "The reply was stopped on request.",
 }
+_MENTIONS_TOOLS = re.compile(r"(?i)\btool|function.call|工具")
 
 
 async def ask(
@@ -51,17 +53,18 @@ async def ask(
     If the provider refuses a prompt that holds unanswered messages, they may be the cause. The
     model is then asked without them, and its reply is marked so that later prompts omit them too.
     """
-    if response_format and not tools:  # beside tools, many providers refuse it or need strict ones
+    # Beside tools, many providers refuse a format or need strict tools, so optional ones give way.
+    if response_format and not required_tools(tools):
         with suppress(Rejected):  # the prompt asks for the format too
             options = ProviderStrategy(response_format).to_model_kwargs()
             return await _ask_once(model, prompt, (), limits, stop, **options)
     try:
-        return await _ask_once(model, prompt, tools, limits, stop)
+        return await _ask_with_fewer_tools_if_refused(model, prompt, tools, limits, stop)
     except (Moderated, Rejected):
         shorter = without_unanswered(prompt)
         if len(shorter) == len(prompt):
             raise
-    reply = await _ask_once(model, shorter, tools, limits, stop)
+    reply = await _ask_with_fewer_tools_if_refused(model, shorter, tools, limits, stop)
     reply.response_metadata[SKIPPED_UNANSWERED] = True
     return reply
 
@@ -69,6 +72,34 @@ async def ask(
 def incomplete(reply: AnyMessage) -> str | None:
     """Return why a reply is incomplete, as a key of WARNINGS, or None if it is whole."""
     return reply.response_metadata.get("incomplete")
+
+
+def required_tools(tools: Sequence[BaseTool]) -> list[BaseTool]:
+    """Return the tools without those whose metadata marks them as optional."""
+    return [tool for tool in tools if not (tool.metadata or {}).get("optional")]
+
+
+async def _ask_with_fewer_tools_if_refused(
+    model: BaseChatModel,
+    prompt: list[AnyMessage],
+    tools: Sequence[BaseTool],
+    limits: Limits,
+    stop: asyncio.Event | None,
+) -> AIMessage:
+    """If all the tools are optional and the model refuses them, ask without them from now on."""
+    if not tools or required_tools(tools):
+        return await _ask_once(model, prompt, tools, limits, stop)
+    if not (model.metadata or {}).get("refuses_tools"):
+        try:
+            return await _ask_once(model, prompt, tools, limits, stop)
+        except (NotImplementedError, Rejected):
+            pass
+        except Unavailable as error:  # some servers answer 404 or 500
+            if not _MENTIONS_TOOLS.search(str(error)):
+                raise
+    reply = await _ask_once(model, prompt, (), limits, stop)
+    model.metadata = {**(model.metadata or {}), "refuses_tools": True}
+    return reply
 
 
 async def _ask_once(

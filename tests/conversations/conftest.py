@@ -5,6 +5,18 @@ import pytest
 from tests.scripts import engine_on
 
 
+def echo(prompt):
+    """A reflection as indiscreet as can be: each gist and the overview repeat all that it saw."""
+    data = prompt[-1].text
+    said = re.findall(r"(?m)^#(\d+) user: (.*)\n.*?: (.*)", data)
+    everything = " ".join(f"{asked} {reply}" for _, asked, reply in said)
+    known = re.findall(r"(?m)^(?:\[.*?|\d{4}-.*?): (.*)|^- (.*)", data)
+    return {
+        "gists": [{"id": int(n), "text": f"Gist {n}: {everything}"} for n, *_ in said],
+        "overview": ["Overview", everything, *map("".join, known)],
+    }
+
+
 class Chat:
     """One user of an agent, whose reply and extraction are given with each message."""
 
@@ -24,6 +36,17 @@ class Chat:
         prompt = "\n".join(message.text for message in self.agent.model.prompts[0])
         block = re.search(r"(?s)<conversations>\n(.*)\n</conversations>", prompt)
         return block[1].splitlines() if block else []
+
+    async def prompt(self, text, **options):
+        await self.say(text, remember=False, **options)
+        return "\n".join(message.text for message in self.agent.model.prompts[0])
+
+    async def reflect(self, step=echo):
+        """Reflect with one scripted step, and return the text of each call's data."""
+        model = self.agent.engine.model
+        model.script, model.prompts = [step], []
+        await self.memory.reflect()
+        return [prompt[-1].text for prompt in model.prompts]
 
     async def found(self):
         """Every passage that can be found, here and in another process alike."""

@@ -8,7 +8,6 @@ from graph.profile import Profile
 from graph.testing import calls_tool
 from graph.tools.memory import MEMORY_TOOLS
 from memory import count_tokens
-from memory.language.looking_back import asks_what_was_said
 from tests.scripts import proposes
 from tests.web.serving import open_site, say
 
@@ -33,6 +32,8 @@ CHORES = [
         (DINNER, "Remind me of the dinner spot"),
         (DINNER, "I need the restaurant from the other day"),
         (("想看科幻", "《球状闪电》值得一读。"), "上次说的那本书是哪本？"),
+        (DINNER, "Was hattest du mir empfohlen?"),
+        (DINNER, "hi"),
         (("我饿了", "望江楼的鱼很好吃。"), "你说的那个地方叫什么来着"),
     ],
 )
@@ -47,26 +48,13 @@ async def test_an_exchange_that_took_place_twice_is_shown_once(chat):
     assert len(await chat.lines("Which place did you suggest?")) == 1
 
 
-async def test_a_suggestion_is_found_behind_later_exchanges(chat, clock):
-    for exchange in [DINNER, ("周五去哪儿吃饭？", "可以试试望江楼。"), *CHORES]:
+async def test_later_in_a_thread_only_what_is_relevant_is_shown_and_it_is_no_memory(chat):
+    for exchange in [DINNER, *CHORES[2:]]:
         await chat.say(*exchange)
-        clock.advance(hours=1)
-    assert "Casa Amarela" in "".join(await chat.lines("Which place did you suggest?"))
-    assert "望江楼" in "".join(await chat.lines("你推荐的是哪家？"))
-
-
-@pytest.mark.parametrize(
-    "text", ["Can you suggest a film?", "What do you recommend?", "你推荐什么电影？", "你说呢"]
-)
-def test_a_new_request_does_not_look_back(text):
-    assert not asks_what_was_said(text)
-
-
-async def test_only_what_is_relevant_is_shown_and_it_is_no_memory(chat):
-    for exchange in [DINNER, *CHORES]:
-        await chat.say(*exchange)
-    assert await chat.lines("Write a limerick on owls") == []
-    [line] = await chat.lines("Is Casa Amarela expensive?")
+    for exchange in CHORES[:2]:
+        await chat.say(*exchange, thread="t")
+    assert await chat.lines("Write a limerick on owls", thread="t") == []
+    [line] = await chat.lines("Is Casa Amarela expensive?", thread="t")
     assert DINNER[1] in line
     assert (await chat.say("Is Casa Amarela expensive?")).recalled == []
     assert await chat.memory.list(status="all") == await chat.memory.search("Amarela") == []
@@ -106,8 +94,9 @@ async def test_a_passage_is_outdated_while_its_memory_is_replaced(chat):
         hits = await chat.memory.conversations.search("What did you say?")
         return {hit["user"] for hit in hits if hit["outdated"]}
 
-    assert await outdated() == {"I live in Lisbon", "Any day trips?"}
-    assert (await chat.lines("Where is Sintra?"))[0].startswith("2026-03-03 outdated: ")
+    assert await outdated() == {"I live in Lisbon"}  # the day trip only recalled it
+    [marked] = [line for line in await chat.lines("Where is Lisbon?") if "outdated: " in line]
+    assert "I live in Lisbon" in marked and '"outdated"' in chat.agent.model.prompts[0][0].text
     await chat.memory.restore((await chat.memory.list(status="replaced"))[0].id)
     assert await outdated() == {"I left Lisbon for Porto"}
 
@@ -162,7 +151,7 @@ async def test_a_warm_recall_reads_only_the_heads(chat, monkeypatch):
     store, batches = type(chat.agent.engine.store), []
     abatch = store.abatch
     monkeypatch.setattr(store, "abatch", lambda s, ops: batches.append(ops) or abatch(s, ops))
-    assert "Amarela" in (await chat.memory.recall("Which place did you suggest?")).conversations[0]
+    assert "Amarela" in (await chat.memory.recall("Which place did you suggest?")).text
     assert len(batches) == 1
 
 

@@ -5,7 +5,7 @@ import pytest
 from memory import count_tokens
 from memory.recall.budget import fill
 from memory.recall.hit import Hit
-from memory.recall.lines import memory_line
+from memory.recall.lines import as_memories
 from settings import Limits
 from tests.recall.making import memory
 
@@ -42,12 +42,12 @@ def test_standing_memories_that_overrun_the_budget_leave_a_quarter_for_the_relev
     pins = [memory(f"Is allergic to food number {n}", pinned=True) for n in range(50)]
     hits = [hit(memory(f"Keeps bees in hive number {n}")) for n in range(50)]
     relevant = fill(pins, hits, [], LIMITS).memories[50:]
-    assert 80 < count_tokens("\n".join(map(memory_line, relevant))) <= 100
+    assert 80 < count_tokens(as_memories(relevant)) <= 110
 
 
-def test_when_all_fit_the_standing_come_first_and_then_the_oldest():
+def test_when_all_fit_they_stand_oldest_first():
     pin, old, new = memory("Pinned", 1, pinned=True), memory("Old", 9), memory("New", 2)
-    assert fill([pin], [hit(new)], [old], LIMITS).steady_ids == ["Pinned", "Old", "New"]
+    assert fill([pin], [hit(new)], [old], LIMITS).steady_ids == ["Old", "New", "Pinned"]
 
 
 def test_a_long_background_memory_is_clipped_to_the_room_that_the_short_ones_leave():

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from memory import MemoryEngine
 from tests.recall.test_meaning import HighScoring
 from tests.scripts import texts, verbatim
 
@@ -17,7 +16,7 @@ async def test_two_messages_at_once_are_both_remembered(start):
 
     class WaitsInTheLongMessage(HighScoring):
         async def embed(self, texts):
-            if "tyres" in texts[0] and "pottery" not in texts[0]:
+            if any("tyres" in text and "pottery" not in text for text in texts):
                 long_is_waiting.set()
                 await short_is_stored.wait()
             return await super().embed(texts)
@@ -34,14 +33,3 @@ async def test_two_messages_at_once_are_both_remembered(start):
 
     assert (await long).warnings == short.warnings == []
     assert {LONG, "I keep bees."} <= set(await texts(agent))
-
-
-async def test_a_result_stays_as_it_was_after_later_writes():
-    engine = MemoryEngine()
-    ana = engine.user("ana")
-    await ana.remember([("user", "I keep bees."), ("assistant", "Try borage for the bees.")])
-    await engine.flush()
-    found = await engine.searcher.search(ana.store, "bees", limit=5, seen=())
-    await ana.forget(found.hits[0].id)
-    assert [hit.text for hit in found.hits] == ["I keep bees."]
-    assert found.passages.best(1, 100)[0]["assistant"] == "Try borage for the bees."

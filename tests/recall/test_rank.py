@@ -71,18 +71,19 @@ def test_a_follow_up_leans_on_the_previous_turn():
     assert found(among, "Do I keep bees?", previous=previous) == ["I keep bees"]
 
 
-def test_only_a_question_about_the_past_reaches_replaced_memories():
+def test_what_is_over_is_a_hit_only_for_a_question_that_it_matches_best():
     among = index(
         "I live in Oslo",
-        memory("I live in Rome", status="replaced"),
+        memory("I live in Rome", status="replaced", replaced_by="I live in Oslo"),
         memory("I live in Bern", status="held"),
         memory("I live in Riga", status="archived"),
         memory("I live in Lima", valid_until=NOW),
     )
     assert found(among, "Where do I live?") == ["I live in Oslo"]
-    hits = [(hit.text, hit.past) for hit in search(among, "Where did I live before?")]
-    assert hits[0] == ("I live in Rome", True)
-    assert set(hits[1:]) == {("I live in Lima", True), ("I live in Oslo", False)}
+    hits = [(hit.text, hit.past) for hit in search(among, "When did I live in Lima?")]
+    assert hits == [("I live in Lima", True), ("I live in Oslo", False)]
+    for text in "When did I live in Rome?", "I live in Lima", "Do I live in Bern or Riga?":
+        assert found(among, text) == ["I live in Oslo"]
 
 
 def test_relations_are_followed_for_two_hops():

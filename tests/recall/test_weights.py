@@ -64,9 +64,9 @@ MATCHES = {
         memory("I like jazz", speaker="Bob"),
     ),
     "no longer true": case(
-        "Where did I live before?",
-        memory("I live in Rome", status="replaced"),
+        "Where do I live?",
         memory("I live in Oslo"),
+        memory("I live in Rome", status="replaced"),
     ),
     "second hop": case(
         "my phone battery",

@@ -32,6 +32,9 @@ ROUTES = {
     "GET /v1/models/{model}": (None, 200, 200, 200),
     "POST /v1/chat/completions": ({"messages": HELLO}, 200, 200, 403),
     "POST recall": ({"text": "Where do I sail?"}, 200, 200, 200),
+    "POST recall-more": ({"topic": "sail"}, 200, 200, 200),
+    "GET overview": (None, 200, 200, 200),
+    "DELETE overview": (None, 204, 204, 204),
     "POST remember": ({"messages": HELLO}, 202, 202, 403),
     "POST threads/{thread_id}/resume": ({"value": True}, 400, 404, 400),  # it is not paused
     "GET interrupts/{thread_id}": (None, 200, 404, 200),

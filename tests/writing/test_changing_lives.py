@@ -135,7 +135,7 @@ async def test_a_trip_that_is_over_is_found_as_past(start, clock, cues):
     assert (await texts(agent), await texts(agent, status="expired")) == ([], ["Is in Oslo"])
     await tell(agent, clock, "When was that trip?")
     assert "past until 2026-03-06: Is in Oslo" in str(agent.model.prompts[-1])
-    await tell(agent, clock, "Suggest a trip for me")
+    await tell(agent, clock, "Write a limerick for me")
     assert "Oslo" not in str(agent.model.prompts[-1])
 
 

@@ -1,5 +1,6 @@
 """The extractor is scripted: these show what the code does with what a model proposes."""
 
+import re
 from datetime import date
 
 import pytest
@@ -33,9 +34,8 @@ async def test_a_new_value_replaces_the_old_which_stays_as_history(start, clock)
         ("added", "I moved to Porto"),
     ]
     assert old.id not in [hit.id for hit in await memory.search("Where do I live? Leeds?")]
-    assert [h.past for h in await memory.search("Where did I live before?") if h.id == old.id] == [
-        True
-    ]
+    told = (await memory.recall("Where did I live before?")).text
+    assert re.search("past until .*: Lives in Leeds", told)
     await memory.restore(old.id)
     assert (await texts(agent), await texts(agent, status="replaced")) == (
         ["Lives in Leeds"],
@@ -89,7 +89,7 @@ async def test_a_repeat_confirms(start, clock):
 
 
 async def test_an_event_is_dated_from_when_it_was_said(start, clock):
-    agent = await start("broken", proposes("Ran a marathon", kind="episode"))
+    agent = await start("broken", proposes("Ran a marathon", kind="episode"), reflect=False)
     await tell(agent, clock, "Yesterday I ran a marathon")
     clock.advance(days=6)
     await agent.tidy()

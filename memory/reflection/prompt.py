@@ -1,0 +1,125 @@
+"""What reflection's model call is sent, and the checks on what it returns."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+from langchain_core.messages import BaseMessage, HumanMessage
+
+from ..language.review import claims_authority, sensitive_topic
+from ..language.secrets import find_secrets
+from ..language.text import clean, clip
+from ..language.thinking import without_thinking
+from ..recall.lines import as_lines, memory_line, shown
+from ..record import Memory
+from ..storage.head import Json
+from ..writing.extractor import Unreadable
+from ..writing.prompt_cache import system_message
+
+_INSTRUCTIONS = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
+_MESSAGE_TOKENS, _REPLY_TOKENS = 200, 300
+_GIST_TOKENS, _OVERVIEW_TOKENS = 100, 300
+
+
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": [*properties]}
+
+
+_TEXT = {"type": "string"}
+SCHEMA = _object(
+    gists={"type": "array", "items": _object(id={"type": "integer"}, text=_TEXT)},
+    overview={"type": "array", "items": _TEXT},
+    stale={"type": "array", "items": _object(id=_TEXT, because=_TEXT)},
+)
+"""What the model is asked for. `_Reply` is looser, since not every provider enforces this."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """All that one call sees. docs/conversations.md says what may be among it."""
+
+    exchanges: Sequence[Memory]
+    memories: Sequence[Memory]
+    overview: Sequence[str]
+    earlier: Sequence[Memory]
+    """Exchanges that already have gists, for an overview that is written from nothing."""
+
+
+class Gist(msgspec.Struct):
+    id: int | str
+    text: str | None = None
+
+
+class Stale(msgspec.Struct):
+    id: int | str = ""
+    because: int | str | None = None
+
+
+class _Reply(msgspec.Struct):
+    gists: list[Gist] | None = None
+    overview: list[str] | str | None = None
+    stale: list[Stale] | None = None
+
+
+@dataclass(frozen=True)
+class Notes:
+    """The part of a reply that passed the checks."""
+
+    gists: dict[str, str]
+    """By the id of the passage."""
+    overview: tuple[str, ...]
+    stale: list[Stale]
+
+
+def prompt_for(sources: Sources, now: datetime) -> list[BaseMessage]:
+    exchanges = []
+    for number, passage in enumerate(sources.exchanges, 1):
+        asked, _, reply = passage.text.partition("\n")
+        exchanges += [
+            f"#{number} user: {clip(asked, _MESSAGE_TOKENS)}",
+            f"assistant, {passage.said_at:%Y-%m-%d}: {clip(reply, _REPLY_TOKENS)}",
+        ]
+    parts = [
+        f"Today is {now:%Y-%m-%d}.",
+        as_lines("overview", (f"- {line}" for line in sources.overview)),
+        as_lines("earlier", (f"{p.said_at:%Y-%m-%d}: {p.gist}" for p in sources.earlier)),
+        as_lines("memories", map(line_for, sources.memories)),
+        as_lines("exchanges", exchanges),
+    ]
+    return [system_message(_INSTRUCTIONS), HumanMessage("\n\n".join(filter(None, parts)))]
+
+
+def line_for(memory: Memory) -> str:
+    return memory_line(shown(memory) | {"text": clip(memory.text, 100)}, with_id=True)
+
+
+def read_notes(reply: str, sources: Sources, sensitive_topics: str) -> Notes:
+    """Keep the lines that hold no secret, claim of privilege or sensitive topic."""
+    text = without_thinking(reply)
+    try:
+        value, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
+        given = msgspec.convert(value, _Reply)
+    except (ValueError, RecursionError, msgspec.ValidationError):
+        given = _Reply()
+    if given == _Reply():
+        raise Unreadable("The reflection's reply could not be read.")
+
+    def checked(line: str, tokens: int) -> str:
+        line = " ".join(clean(line).split())[:10_000]
+        unsafe = find_secrets(line) or claims_authority(line)
+        return "" if unsafe or sensitive_topic(line, sensitive_topics) else clip(line, tokens)
+
+    ids = {str(number): passage.id for number, passage in enumerate(sources.exchanges, 1)}
+    gists = {
+        ids[number]: checked(gist.text or "", _GIST_TOKENS)
+        for gist in given.gists or ()
+        if (number := str(gist.id).lstrip("#")) in ids
+    }
+    parts = [given.overview] if isinstance(given.overview, str) else given.overview or []
+    lines = chain.from_iterable(part.splitlines() for part in parts)
+    overview = "\n".join(filter(None, (checked(line, _OVERVIEW_TOKENS) for line in lines)))
+    return Notes(gists, tuple(clip(overview, _OVERVIEW_TOKENS).splitlines()), given.stale or [])
