@@ -17,7 +17,6 @@ from .errors import BadInput, Erased, NotAllowed, Unavailable
 from .language.text import MAX_MESSAGE, checked, checked_id, clean
 from .proposals import Proposal, Proposals, Relation
 from .recall.hit import Hit
-from .recall.matching import ids_containing
 from .recall.prompt_block import Recall
 from .record import Data, Event, Memory, Metadata, data_as_text
 from .storage.head import Json
@@ -263,11 +262,6 @@ class UserMemory:
             self._writer.checks.check_kind(kind)
         chosen.sort(key=lambda memory: (memory.said_at, memory.stored_at, memory.id))
         return await self.store.with_last_use(chosen)
-
-    async def ids_containing(self, query: str, *, kind: str | None = None) -> set[str]:
-        """The ids of the memories that hold `query` or one of its terms, whatever their status."""
-        store = self.store.team if kind == "procedure" else self.store
-        return ids_containing(await self._searcher.index(store), query)
 
     async def records(self, kind: str) -> builtins.list[Any]:
         """The current records of a typed kind, as instances of its schema, oldest first.
