@@ -16,6 +16,7 @@ from .kinds.kind import Kind
 from .language.forgetting import topics_to_forget
 from .language.json_limits import check_json_limits
 from .language.secrets import redact
+from .language.sentences import only_states
 from .language.terms import STOP_CHARACTERS, normalise, terms
 from .language.text import (
     CJK,

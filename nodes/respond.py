@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
 from langgraph.runtime import Runtime
 
-from memory import CJK, MemoryEngine
+from memory import CJK, MemoryEngine, only_states
 from nodes.prompt import format_request, needs_ids, prompt_for
 from nodes.support.reply import WARNINGS, ask, incomplete, required_tools
 from nodes.turn import current_turn, instructions, opening, reply_so_far, users_time
@@ -71,13 +71,12 @@ async def after_respond(state: AgentState) -> str:
 
 
 def _quote(state: AgentState) -> AIMessage:
-    """Answer with what was recalled, word for word, for when there is no model."""
-    chinese = re.search(f"[{CJK}]", state["messages"][-1].text)
-    past = "，已不再如此" if chinese else ", no longer true"
-    lines = [
-        f'- "{memory["text"]}" ({memory["said"]}{past if memory.get("past") else ""})'
-        for memory in state.get("recalled", [])
-    ]
-    if not lines:
-        return AIMessage("我没有想起相关的内容。" if chinese else "I recall nothing about that.")
-    return AIMessage("\n".join(["我记得：" if chinese else "I recall:", *lines]))
+    """Reply without a model: acknowledge a statement, and quote what was recalled."""
+    text = state["messages"][-1].text
+    chinese = re.search(f"[{CJK}]", text)
+    lines = ["好的。" if chinese else "Got it."] if only_states(text) else []
+    if recalled := state.get("recalled"):
+        lines.append("我记得：" if chinese else "I recall:")
+        lines += [f'- "{memory["text"]}" ({memory["said"]})' for memory in recalled]
+    nothing = "我没有想起相关的内容。" if chinese else "I recall nothing about that."
+    return AIMessage("\n".join(lines) or nothing)

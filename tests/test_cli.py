@@ -21,7 +21,7 @@ def test_a_later_process_knows_what_an_earlier_one_was_told(kind, tmp_path):
             tmp_path, stdin="\ufeffWhat do I keep?\r\n\n/new\n/memories\n", **database
         )
     assert "MODEL" in told.stderr and "remembered: I keep [bold]bees" in told.stderr
-    assert told.stdout == "I recall nothing about that.\n"
+    assert told.stdout == "Got it.\n"
     assert asked.stdout.count("I keep [bold]bees") == 2
 
 

@@ -15,7 +15,11 @@ from ..storage.user_store import UserStore, every_store
 from ..writing.passages import add_passages, make_passage
 
 _BATCH = 64
-_NO_MODEL = ("I recall:", "I recall nothing", "我记得：", "我没有想起")  # how format 1 began them
+# How the template begins a reply that only quotes memories, when it has no model.
+_NO_MODEL = (
+    *("I recall:", "I recall nothing", "Got it.\nI recall:"),
+    *("我记得：", "我没有想起", "好的。\n我记得："),
+)
 
 
 async def _store_passages(

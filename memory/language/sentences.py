@@ -105,6 +105,12 @@ def is_statement(sentence: str) -> bool:
     return goes_on or not _asks(said[-1], sentence)
 
 
+def only_states(text: str) -> bool:
+    """Whether the text makes a statement, and has no question or request."""
+    said = [sentence for sentence in sentences(text) if _beyond_small_talk(sentence)]
+    return bool(said) and all(map(is_statement, said))
+
+
 def has_question_mark(sentence: str) -> bool:
     return sentence.rstrip(" \t\r\n!！\"”')）").endswith(("?", "？", "؟"))
 

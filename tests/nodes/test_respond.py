@@ -49,3 +49,13 @@ async def test_with_no_model_it_quotes_or_says_that_it_recalls_nothing():
     )
     assert await reply(None) == "I recall nothing about that."
     assert await reply(None, "我养了什么？") == "我没有想起相关的内容。"
+
+
+async def test_with_no_model_a_statement_is_acknowledged():
+    assert await reply(None, "Hi! My sister lives in Porto.") == "Got it."
+    assert await reply(None, "我养了一只猫") == "好的。"
+    assert await reply(None, "I sell honey", recalled=recalled("I keep bees")) == (
+        'Got it.\nI recall:\n- "I keep bees" (2026-03-03)'
+    )
+    for asks in "I'm vegan, what can I eat?", "where do I live", "Tell me about my sister":
+        assert await reply(None, asks) == "I recall nothing about that."
