@@ -1,5 +1,6 @@
 """Errors that a person can act on. They are the engine's own, so one `except` serves both."""
 
+from about import NAME
 from memory.errors import (
     BadInput,
     Busy,
@@ -14,8 +15,11 @@ from memory.errors import (
     conceal,
     describe,
     model_failure,
+    name_program,
     needs_extra,
 )
+
+name_program(NAME)
 
 __all__ = [
     "BadInput",

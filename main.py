@@ -1,4 +1,4 @@
-"""`python main.py`, which is the same as the `recollect` command."""
+"""`python main.py`, which is the same as the project's command."""
 
 from app.cli.commands import main
 

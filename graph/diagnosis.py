@@ -1,4 +1,4 @@
-"""The checks behind `recollect doctor`. Each stands alone, so one fault hides no other."""
+"""The checks behind `doctor`. Each stands alone, so one fault hides no other."""
 
 from collections.abc import AsyncIterator
 

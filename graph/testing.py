@@ -46,7 +46,7 @@ class ScriptedModel(BaseChatModel):
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], **options)
 
     def _generate(self, *arguments: Any, **options: Any) -> ChatResult:
-        raise NotImplementedError("Recollect is async only: use ainvoke.")
+        raise NotImplementedError("The graph is async only: use ainvoke.")
 
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any

@@ -58,7 +58,7 @@ from .writing.prompt_cache import cache_options, is_claude, system_message, with
 from .writing.queue import Outcome
 from .writing.signed_thinking import record_prompt, without_stale_thinking
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "KINDS",

@@ -12,6 +12,7 @@ _MODERATION = re.compile(
     r"|content_policy_violation"
 )
 _concealed: set[str] = set()
+_program: str | None = None
 
 
 class RecollectError(Exception):
@@ -124,6 +125,17 @@ def _unquoted(reason: str, sent: Iterable[str]) -> str:
     return re.sub("\0+", "[…]", kept.decode(errors="ignore"))
 
 
+def name_program(name: str) -> None:
+    """Say which project runs the engine, so that hints name its command and its extras."""
+    global _program
+    _program = name
+
+
+def command(arguments: str) -> str:
+    """A command line to suggest in a message, such as `recollect tidy`."""
+    return f"`{_program or 'recollect'} {arguments}`"
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the import of an optional dependency, so that its absence says what to install."""
@@ -132,6 +144,6 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         uv = f"uv sync --extra {extra} --inexact"  # or uv would remove the other extras
         cure = f'In the checkout, run `{uv}` or `pip install ".[{extra}]"`.'
-        if __package__ == "recollect":
+        if __package__ == "recollect" and not _program:
             cure = f"Install recollect-memory with its extra `{extra}`."
         raise BadInput(f"{error.name} is not installed. {cure}") from error

@@ -9,7 +9,7 @@ import pytest
 from graph.agent import open_agent
 from graph.testing import ScriptedModel
 from settings import Settings
-from tests.scripts import Clock
+from tests.clock import Clock
 
 for _name in [*Settings.model_fields, "model_name", "openai_api_base"]:
     os.environ.pop(_name.upper(), None)

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 _PROJECT = Path(__file__).parent.parent
-_OURS = {"app", "errors", "graph", "memory", "nodes", "settings", "state", "tests"}
+_OURS = {"about", "app", "errors", "graph", "memory", "nodes", "settings", "state", "tests"}
 
 forking = multiprocessing.get_context("forkserver")
 forking.set_forkserver_preload(["tests.preloaded"])

@@ -1,7 +1,6 @@
 """Small pieces that tests build their scripts from."""
 
 import os
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from memory import MemoryEngine, local_time
@@ -9,17 +8,6 @@ from memory.recall.search import Searcher
 from tests.processes import run_script
 
 ROOT = Path(__file__).parent.parent
-
-
-class Clock:
-    def __init__(self):
-        self.now = datetime(2026, 3, 3, 12, tzinfo=UTC)  # a Tuesday
-
-    def __call__(self):
-        return self.now
-
-    def advance(self, **by):
-        self.now += timedelta(**by)
 
 
 def engine_on(store, limits=None, clock=local_time, **searching):

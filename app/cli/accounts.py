@@ -1,4 +1,4 @@
-"""`recollect memories export` and `erase`: a user, a space or a tenant as a whole."""
+"""`memories export` and `erase`: a user, a space or a tenant as a whole."""
 
 import sys
 from contextlib import nullcontext

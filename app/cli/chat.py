@@ -1,4 +1,4 @@
-"""`recollect chat`: one message, piped lines, or a conversation in the terminal."""
+"""`chat`: one message, piped lines, or a conversation in the terminal."""
 
 import json
 import sys
@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.memories import show
-from app.cli.output import aside, note, one_line, refuse, say, show_error, warn
+from app.cli.output import aside, note, one_line, refuse, say, show_error, show_memories, warn
 from app.cli.session import LOCAL, Session, Spaces, Tenant, User, session
 
 if TYPE_CHECKING:
@@ -133,7 +132,7 @@ def _line(
         thread = _new_thread()
         note(f"New thread {thread}.")
     elif line == "/memories":
-        show(opened.run(memory.list()))
+        show_memories(opened.run(memory.list()))
     elif line == "/help":
         note(_HELP)
     elif line != _RESUME and line.startswith("/") and line[1:].isascii() and line[1:].isalpha():

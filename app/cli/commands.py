@@ -1,4 +1,4 @@
-"""The `recollect` command: its subcommands, and how it fails."""
+"""The project's command: its subcommands, and how it fails."""
 
 import asyncio
 import io
@@ -10,7 +10,8 @@ from importlib.util import find_spec
 
 import typer
 
-from app.cli import accounts, chat, doctor, memories, playbooks, threads, transfer, upkeep
+from about import NAME
+from app.cli import chat, doctor, upkeep
 from app.cli.output import Warnings, show_error
 
 app = typer.Typer(
@@ -21,16 +22,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(chat.chat)
-memories.commands.add_typer(transfer.commands)
-memories.commands.add_typer(accounts.commands)
-app.add_typer(memories.commands, name="memories")
-app.add_typer(threads.commands, name="threads")
-app.add_typer(playbooks.commands, name="playbooks")
 app.add_typer(upkeep.commands)
 app.command()(doctor.doctor)
-for optional in ("app.web", "app.mcp"):  # a fork may delete either
-    if find_spec(optional) and find_spec(f"{optional}.cli"):
-        app.add_typer(import_module(f"{optional}.cli").commands)
+for optional in ("app.cli.manage", "app.web.cli", "app.mcp.cli"):  # a project may lack any of them
+    if find_spec(optional.rpartition(".")[0]) and find_spec(optional):
+        app.add_typer(import_module(optional).commands)
 
 
 def main() -> None:
@@ -52,6 +48,6 @@ def main() -> None:
     if first not in known and not mistyped:
         arguments.insert(0, "chat")
     try:
-        app(arguments, prog_name="recollect")
+        app(arguments, prog_name=NAME)
     except Exception as error:
         sys.exit(show_error(error))

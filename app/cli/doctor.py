@@ -1,4 +1,4 @@
-"""`recollect doctor`: try each part for real, and say how to mend what fails."""
+"""`doctor`: try each part for real, and say how to mend what fails."""
 
 import asyncio
 

@@ -1,11 +1,11 @@
-"""`recollect memories`: see and correct what is remembered."""
+"""`memories`: see and correct what is remembered."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
 
-from app.cli.output import note, one_line, refuse, say, say_json, warn
+from app.cli.output import memory_row, note, one_line, refuse, say, say_json, show_memories, warn
 from app.cli.session import LOCAL, AsJson, Space, Tenant, User, run_on
 
 if TYPE_CHECKING:
@@ -23,26 +23,8 @@ JsonData = Annotated[
 ]
 
 
-def show(memories: "list[Memory]", as_json: bool = False) -> None:
-    if as_json:
-        return say_json([memory.to_json() for memory in memories])
-    for memory in memories:
-        say(_row(memory))
-    if not memories:
-        note("There are no such memories.")
-
-
 def _show_one(memory: "Memory", as_json: bool) -> None:
-    say_json(memory.to_json()) if as_json else say(_row(memory))
-
-
-def _row(memory: "Memory") -> str:
-    kind = f"{memory.kind}:{memory.field}" if memory.field else memory.kind
-    marks = [memory.status * (memory.status != "current"), "pinned" * memory.pinned]
-    tail = "".join(
-        f"  [{mark}]" for mark in [one_line(memory.details), *marks, memory.held_because] if mark
-    )
-    return f"{memory.id}  {memory.said_at:%Y-%m-%d}  {kind:<12}  {one_line(memory.text)}{tail}"
+    say_json(memory.to_json()) if as_json else say(memory_row(memory))
 
 
 def _metadata(labels: list[str] | None) -> "Metadata":
@@ -85,7 +67,7 @@ def list_(
     listed = run_on(
         user, tenant, space, lambda memory: memory.list(kind=kind, status=status, metadata=metadata)
     )
-    show(listed, as_json)
+    show_memories(listed, as_json)
 
 
 @commands.command()
@@ -112,7 +94,7 @@ def search(
         marks = [{"score": h.score, "relevance": h.relevance, "why": h.why} for h in hits]
         return say_json([h.memory.to_json() | mark for h, mark in zip(hits, marks, strict=True)])
     for hit in hits:
-        say(_row(hit.memory))
+        say(memory_row(hit.memory))
         if explain:
             say(f"    score {hit.score:.2f}, relevance {hit.relevance:.2f}: {'; '.join(hit.why)}")
     if not hits:
@@ -249,7 +231,7 @@ def review(
     user: User = LOCAL, tenant: Tenant = None, space: Space = None, as_json: AsJson = False
 ) -> None:
     """List the memories that wait for review."""
-    show(run_on(user, tenant, space, lambda memory: memory.list(status="held")), as_json)
+    show_memories(run_on(user, tenant, space, lambda memory: memory.list(status="held")), as_json)
 
 
 @commands.command()

@@ -6,11 +6,14 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+
+if TYPE_CHECKING:
+    from memory import Memory
 
 aside = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -53,6 +56,24 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 1] + "…"
 
 
+def show_memories(memories: "list[Memory]", as_json: bool = False) -> None:
+    if as_json:
+        return say_json([memory.to_json() for memory in memories])
+    for memory in memories:
+        say(memory_row(memory))
+    if not memories:
+        note("There are no such memories.")
+
+
+def memory_row(memory: "Memory") -> str:
+    kind = f"{memory.kind}:{memory.field}" if memory.field else memory.kind
+    marks = [memory.status * (memory.status != "current"), "pinned" * memory.pinned]
+    tail = "".join(
+        f"  [{mark}]" for mark in [one_line(memory.details), *marks, memory.held_because] if mark
+    )
+    return f"{memory.id}  {memory.said_at:%Y-%m-%d}  {kind:<12}  {one_line(memory.text)}{tail}"
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=aside) as bar:
@@ -61,7 +82,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 class Warnings(logging.Handler):
-    """Shows each of Recollect's own warnings once, on one line."""
+    """Shows each warning of the engine and the graph once, on one line."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)

@@ -1,11 +1,11 @@
-"""`recollect playbooks`: the team's procedures, which every user's turns can recall."""
+"""`playbooks`: the team's procedures, which every user's turns can recall."""
 
 from pathlib import Path
 
 import typer
 
-from app.cli.memories import Id, show
-from app.cli.output import note
+from app.cli.memories import Id
+from app.cli.output import note, show_memories
 from app.cli.session import AsJson, Tenant, run
 from app.cli.transfer import read_file
 
@@ -16,13 +16,13 @@ commands = typer.Typer(help="Load the team's playbooks.", no_args_is_help=True)
 def load(file: Path, tenant: Tenant = None) -> None:
     """Add the playbooks in a YAML file. One with the same name is overwritten."""
     document = read_file(file)
-    show(run(lambda agent: agent.engine.tenant(tenant).playbooks.load(document)))
+    show_memories(run(lambda agent: agent.engine.tenant(tenant).playbooks.load(document)))
 
 
 @commands.command("list")
 def list_(tenant: Tenant = None, as_json: AsJson = False) -> None:
     """List the playbooks."""
-    show(run(lambda agent: agent.engine.tenant(tenant).playbooks.all()), as_json)
+    show_memories(run(lambda agent: agent.engine.tenant(tenant).playbooks.all()), as_json)
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""`recollect threads`: the full transcripts, which outlive the window."""
+"""`threads`: the full transcripts, which outlive the window."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`recollect memories import`: bringing data in."""
+"""`memories import`: bringing data in."""
 
 import sys
 from dataclasses import asdict

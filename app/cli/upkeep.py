@@ -1,4 +1,4 @@
-"""`recollect tidy` and `recollect reindex`."""
+"""`tidy` and `reindex`."""
 
 from dataclasses import asdict
 from typing import Annotated

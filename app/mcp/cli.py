@@ -1,4 +1,4 @@
-"""`recollect mcp`. It imports the SDK only when run, so that other commands start quickly."""
+"""`mcp`. It imports the SDK only when run, so that other commands start quickly."""
 
 import typer
 

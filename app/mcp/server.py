@@ -10,6 +10,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
+from about import NAME, TITLE
 from errors import NotFound, describe
 from memory import (
     MAX_MESSAGE,
@@ -42,8 +43,8 @@ _ACTIONS = {
 def create_server(engine: MemoryEngine, memory: UserMemory) -> MCPServer:
     """Build a server whose tools act on `memory`."""
     server = MCPServer(
-        "recollect",
-        title="Recollect",
+        NAME,
+        title=TITLE,
         instructions=_INSTRUCTIONS,
         version=__version__,
         log_level=None,

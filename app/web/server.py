@@ -2,18 +2,21 @@
 
 import asyncio
 import re
+from html import escape
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from about import TITLE
 from app.web import (
     account_routes,
     chat_routes,
-    mcp_routes,
     memory_routes,
     metrics,
     recall_routes,
@@ -32,12 +35,13 @@ from graph.agent import Agent
 from settings import Settings
 
 _STATIC = Path(__file__).parent / "static"
+_PAGE = (_STATIC / "index.html").read_text("utf-8").replace(">Recollect<", f">{escape(TITLE)}<")
 _READS_PER_WRITE = 10  # the page reads several lists after each turn
 
 
 def create_app(agent: Agent, settings: Settings) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN. /openapi.json stays.
-    app = FastAPI(title="Recollect", docs_url=None, redoc_url=None)
+    app = FastAPI(title=TITLE, docs_url=None, redoc_url=None)
     app.state.agent, app.state.tokens = agent, Tokens(settings)
     app.state.metrics = metrics.Metrics()
     app.state.turns = LiveTurns()
@@ -67,7 +71,8 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
             routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
         )
     app.include_router(completions.router, max_body_size=MAX_HISTORY)
-    app.include_router(mcp_routes.router, max_body_size=MAX_BODY)
+    if find_spec("app.web.mcp_routes"):  # a project may have no MCP server
+        app.include_router(import_module("app.web.mcp_routes").router, max_body_size=MAX_BODY)
     app.include_router(metrics.router)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False), "static")
 
@@ -76,8 +81,8 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
         return error_response(error)
 
     @app.get("/", include_in_schema=False)
-    async def page() -> FileResponse:
-        return FileResponse(_STATIC / "index.html")
+    async def page() -> HTMLResponse:
+        return HTMLResponse(_PAGE)
 
     @app.get("/livez")
     async def alive() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What langgraph.json's `http.app` points at: the page and its API, under /recollect/."""
+"""What langgraph.json's `http.app` points at: the page and its API, under the project's name."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -7,6 +7,7 @@ from starlette.applications import Starlette
 from starlette.responses import RedirectResponse
 from starlette.routing import Mount, Route
 
+from about import NAME
 from app.web.server import create_app
 from graph.agent import Agent
 from settings import load_settings
@@ -24,6 +25,6 @@ async def _lifespan(_: Starlette) -> AsyncIterator[None]:
 
 
 app = Starlette(
-    routes=[Route("/recollect", RedirectResponse("recollect/")), Mount("/recollect", _web)],
+    routes=[Route(f"/{NAME}", RedirectResponse(f"{NAME}/")), Mount(f"/{NAME}", _web)],
     lifespan=_lifespan,
 )

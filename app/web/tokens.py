@@ -10,6 +10,7 @@ from typing import Any
 import jwt
 from fastapi import HTTPException
 
+from about import NAME
 from errors import BadInput, Unavailable, describe
 from memory import checked_id, checked_spaces
 from settings import Settings
@@ -19,7 +20,7 @@ OPERATOR, SERVICE = "operator", "service"
 
 _SECRET_BYTES = 32  # RFC 7518's minimum: a shorter one can be guessed from a single token
 _CLOCK_LEAD = 60  # seconds by which the issuer's clock may be ahead of ours
-_FETCH_HEADERS = {"User-Agent": "recollect"}  # Cloudflare can refuse Python's default
+_FETCH_HEADERS = {"User-Agent": NAME}  # Cloudflare can refuse Python's default
 
 log = logging.getLogger("recollect.web")
 

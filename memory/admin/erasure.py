@@ -9,7 +9,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from ..backends.backend import Backend
-from ..errors import Unavailable, describe
+from ..errors import Unavailable, command, describe
 from ..recall.search import Searcher
 from ..storage.head import Json
 from ..storage.reader import Reader
@@ -143,5 +143,5 @@ async def _sweep(
             faults.append(describe(error))
     if faults:
         raise Unavailable(
-            f"The erasure is pending; `recollect tidy` finishes it. {' '.join(faults)}"
+            f"The erasure is pending; {command('tidy')} finishes it. {' '.join(faults)}"
         )

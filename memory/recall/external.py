@@ -8,7 +8,7 @@ from importlib import import_module
 
 import numpy as np
 
-from ..errors import BadInput, Unavailable, describe
+from ..errors import BadInput, Unavailable, command, describe
 from ..indexes.mirror import Mirror
 from ..indexes.protocol import GraphIndex, OutsideIndex, Row, VectorIndex
 from ..options import MemorySettings
@@ -25,7 +25,6 @@ from .relations import named
 _VECTOR_INDEXES = ("pgvector", "chroma", "milvus")
 """Each is a module of memory/indexes, imported only when chosen."""
 _NEAREST = 200
-_CURE = "`recollect tidy` brings it level."
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,12 @@ class ExternalIndexes:
                 linked = await _linked(self._graph, store, head, index, query, wanted)
             except Unavailable as error:
                 faults.append(f"{error} Relations were followed without it.")
-        return Signals(nearest, linked, tuple(f"{fault} {_CURE}" for fault in faults))
+        return Signals(nearest, linked, tuple(f"{fault} {_cure()}" for fault in faults))
 
     async def follow(self, store: UserStore) -> list[str]:
         """Pass on what was just written. Returns warnings, and never raises."""
         faults = [] if store.is_shared else await self._each(lambda mirror: mirror.sync(store))
-        return [f"{fault} The change is saved, and {_CURE}" for _, fault in faults if fault]
+        return [f"{fault} The change is saved, and {_cure()}" for _, fault in faults if fault]
 
     async def level(self, store: UserStore, *, rebuild: bool = False) -> None:
         """Bring every index level with the store, or raise Unavailable."""
@@ -184,3 +183,7 @@ def _behind(mirror: Mirror[OutsideIndex]) -> str:
 def _raise(outcomes: list[tuple[str, str | None]]) -> None:
     if faults := [fault for _, fault in outcomes if fault]:
         raise Unavailable(" ".join(faults))
+
+
+def _cure() -> str:
+    return f"{command('tidy')} brings it level."

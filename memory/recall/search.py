@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..backends.hot_cache import HotCache, open_hot_cache
-from ..errors import Unavailable
+from ..errors import Unavailable, command
 from ..language.dates import Period
 from ..options import MemoryLimits, MemorySettings
 from ..storage.head import PASSAGES, Json
@@ -191,7 +191,7 @@ class Searcher:
         if self.embedder and (foreign := sum(index.foreign for index in indexes)):
             warnings.append(
                 f"The embedder has changed, so {foreign} memories are found by keyword alone. "
-                "Run `recollect reindex`."
+                f"Run {command('reindex')}."
             )
         return replace(searches[0], parts=searches[1:], warnings=tuple(dict.fromkeys(warnings)))
 
@@ -230,7 +230,7 @@ class Searcher:
             with hurried(not wait):
                 return await self.embed(texts)
         except Unavailable as error:
-            log.warning("%s Stored without vectors; `recollect tidy` adds them later.", error)
+            log.warning("%s Stored without vectors; %s adds them later.", error, command("tidy"))
             return {}
 
     async def aclose(self) -> None:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ..backends.locks import local_lock
-from ..errors import Busy, Erased, NotFound, Rejected, Unavailable, describe
+from ..errors import Busy, Erased, NotFound, Rejected, Unavailable, command, describe
 from ..language.text import clean
 from ..proposals import Proposals
 from ..storage import lease as leases
@@ -140,7 +140,7 @@ class WriteQueue:
             if is_outage(error):
                 await self._note_outage(message.id, cause)
             elif await self._spend_attempt(message.id, cause):
-                next_step = "See `recollect memories failed`."
+                next_step = f"See {command('memories failed')}."
         return f"A message is not remembered yet. {cause} {next_step}"
 
     async def note_no_reply(self, ids: list[str]) -> None:

@@ -6,7 +6,7 @@ from blockbuster import blockbuster_ctx
 from examples.shop import catalogue
 from graph.agent import open_agent
 from graph.testing import ScriptedModel, calls_tool
-from memory.user import UserMemory
+from memory import UserMemory
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from langgraph.store.memory import InMemoryStore
 
 from memory.proposals import Proposal, Proposals
 from memory.storage.pending import PendingMessage
-from tests.scripts import Clock, engine_on
+from tests.clock import Clock
+from tests.scripts import engine_on
 
 USERS = st.sampled_from(["al", "Al"])
 PROCESSES = st.sampled_from([0, 1])

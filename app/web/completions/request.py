@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from about import NAME
 from app.web.completions.pasted import split_pasted
 from errors import BadInput
 from graph.inputs import Content
@@ -44,7 +45,7 @@ class Message(BaseModel):
 class CompletionRequest(BaseModel):
     """Other fields, such as `temperature` and `tools`, are ignored: the agent has its own."""
 
-    model: str = Field("recollect", max_length=256)
+    model: str = Field(NAME, max_length=256)
     messages: list[Message] = Field(min_length=1, max_length=10_000)
     stream: bool | None = False
     stream_options: Json | None = None

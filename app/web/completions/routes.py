@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 
+from about import NAME
 from app.web.access import admit, caller
 from app.web.completions.replies import Answer, Tokens, WithOpenAIErrors, streamed, whole
 from app.web.completions.request import ClientHeaders, CompletionRequest, read_chat
@@ -19,8 +20,8 @@ from memory import Json
 router = APIRouter(prefix="/v1", tags=["openai"], route_class=WithOpenAIErrors)
 
 _MODELS = {
-    id_: {"id": id_, "object": "model", "created": 0, "owned_by": "recollect"}
-    for id_ in ("recollect", TASK_MODEL)
+    id_: {"id": id_, "object": "model", "created": 0, "owned_by": NAME}
+    for id_ in (NAME, TASK_MODEL)
 }
 
 

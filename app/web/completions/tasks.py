@@ -8,6 +8,7 @@ import re
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from about import NAME
 from app.web.access import Access
 from app.web.completions.pasted import split_pasted
 from app.web.completions.request import ClientHeaders, CompletionRequest, Message
@@ -15,7 +16,7 @@ from errors import BadInput
 from graph.agent import Agent
 from memory import UserMemory, call_model, without_thinking
 
-TASK_MODEL = "recollect-tasks"
+TASK_MODEL = f"{NAME}-tasks"
 
 _OPENINGS = (  # of Open WebUI's default prompts, and then of LibreChat's
     "### Task:",
