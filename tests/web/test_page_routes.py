@@ -5,10 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from app.web import live_turns
 from app.web.markdown import to_html
 from app.web.server import create_app
+from tests.habits import desk
 from tests.web.serving import STREAM, Site, Slow, open_site, say, texts
 from tests.web.test_chat import events
 
@@ -23,6 +25,25 @@ from tests.web.test_chat import events
 )
 def test_markup_and_odd_links_stay_text(text):
     assert to_html(text).count("<") == 2  # the paragraph's own tags
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**注意：**这是加粗", "<strong>注意：</strong>这是加粗"),
+        ("这是**“重点”**和*（斜体）*", "这是<strong>“重点”</strong>和<em>（斜体）</em>"),
+        (
+            "**甲**，**乙：**ok~~删。~~了",
+            "<strong>甲</strong>，<strong>乙：</strong>ok<s>删。</s>了",
+        ),
+        (
+            "长 * 宽 * 高，`**码：**字`，文件_名_字",
+            "长 * 宽 * 高，<code>**码：**字</code>，文件_名_字",
+        ),
+    ],
+)
+def test_emphasis_needs_no_spaces_in_chinese(text, html):
+    assert to_html(text) == f"<p>{html}</p>\n"
 
 
 def test_an_image_is_only_a_link():
@@ -129,6 +150,76 @@ async def test_forgetting_everywhere_leaves_no_word_in_an_export_a_checkpoint_or
             prompt = str([message.text for message in site.agent.model.prompts[-1]])
             assert earlier in prompt and word not in prompt.lower().replace("been", "")
             assert len((await ana.get(f"threads/{thread}")).json()) == 4
+
+
+async def test_forgetting_everywhere_reaches_a_held_edit_a_title_and_another_quote():
+    def extract(prompt):
+        text = "Owns a van" if "van" in prompt[-1].text else "Is allergic to peanuts"
+        return {"memories": [{"text": text, "quote": prompt[-1].text}]}
+
+    async with open_site(extract=extract, sensitive_topics="asthma") as site:
+        ana, memory = site.client("ana"), site.agent.memory("ana")
+        [added] = (await say(ana, "I am allergic to peanuts")).json()["remembered"]
+        await say(ana, "I own a van. I am allergic to peanuts, you know.", thread="other")
+        await ana.patch(f"memories/{added['id']}", json={"text": "Has asthma"})
+        async with memory.store.transaction() as tx:  # as an import may title it
+            tx.put_thread(replace(await tx.thread("other"), title="Peanut advice"))
+
+        await ana.post(f"memories/{added['id']}/forget-everywhere")
+        [van] = await memory.list(status="all")
+        assert van.quote == "I own a van. […]"
+        assert "peanut" not in (await ana.get("export")).text.lower()
+
+
+async def test_a_stale_version_is_refused_and_none_is_needed():
+    async with open_site(review="all") as site:
+        ana = site.client("ana")
+        held = (await ana.post("memories", json={"text": "Keeps bees"})).json()
+        route, seen = f"memories/{held['id']}", {"version": held["version"]}
+        assert (await ana.patch(route, json={"text": "Keeps wasps"}, params=seen)).is_success
+        assert (await ana.patch(route, json={"pinned": True}, params=seen)).status_code == 409
+        for verb in ("approve", "reject", "restore"):
+            assert (await ana.post(f"{route}/{verb}", params=seen)).status_code == 409
+        assert (await ana.post(f"{route}/approve")).json()["text"] == "Keeps wasps"
+
+
+async def test_a_pause_leaves_the_queue_however_it_ends():
+    async with open_site(desk.answer, profile=desk.PROFILE) as site:
+        ana, olga = site.client("ana"), site.client("olga", operator=True)
+        for thread in ("answered", "followed", "deleted", "waiting"):
+            await say(ana, "A refund", thread=thread)
+        await say(ana, "Some paint", thread="for the user")
+        await olga.post("threads/answered/resume?user=ana", json={"value": True})
+        await say(ana, "Never mind", thread="followed")
+        await ana.delete("threads/deleted")
+        queue = (await olga.get("queue?everyone=true&type=paused")).json()
+        [item] = queue["items"]
+        assert (queue["paused"], item["user"], item["thread"]) == (1, "ana", "waiting")
+        assert item["interrupts"][0]["value"]["amount"] == 15
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("the CITIES, running", ["Runs in the city"]),
+        ("runs xqzzy", []),
+        ("花生过敏", ["对花生严重过敏"]),
+        ("我的猫", ["养了一只猫"]),
+        ("上海", []),
+        ("?", []),
+    ],
+)
+async def test_a_matching_search_wants_every_word_in_some_form(query, found):
+    async with open_site() as site:
+        for text in (
+            "Runs in the city",
+            "Runs a shop",
+            "对花生严重过敏",
+            "养了一只猫",
+            "晚上去海边",
+        ):
+            await site.agent.memory("ana").add(text)
+        assert await texts(site.client("ana"), q=query, matching=True) == found
 
 
 async def test_forgetting_everywhere_waits_for_a_busy_thread_and_keeps_the_memory():

@@ -2,8 +2,9 @@
 // is shown. chat.js draws the one in view whenever the "conversation" event fires.
 
 import { events, get, latest, path, request } from "./api.js";
-import { dropKept, keep, kept } from "./kept.js";
+import { dropKept, keep, keepNote, kept } from "./kept.js";
 import { follow, refresh, thread } from "./shown.js";
+import { t } from "./words.js";
 
 const POLL = 400; // ms, while a reply is being written
 const MOST_STREAMS = 3; // a browser opens six connections to a server
@@ -18,7 +19,7 @@ const announce = (detail) => dispatchEvent(new CustomEvent("conversation", { det
 
 /**
  * `view` is the server's. `turn` is the request that this tab is running, and `failed` the last
- * one if it failed: each has a `route`, a `body` and the reply's `html` so far.
+ * one if it failed: each has a `body` and the reply's `html` so far.
  */
 export function current() {
   if (!conversations.has(thread)) conversations.set(thread, { id: thread, view: NOTHING, loaded: false });
@@ -34,12 +35,13 @@ export function dropConversation(id) {
 
 export const isReplying = ({ turn, view }) => Boolean(turn || view.progress.replying);
 
-/** The transcript, as it will be once the server has the message that is being sent. */
+/** The transcript as it will be once the turn is logged, or with the message that failed as `unsent`. */
 export function entriesOf({ view: { entries }, turn, failed }) {
   const { text, message_id: id, replaces, remember } = (turn ?? failed)?.body ?? {};
-  if (!text) return entries;
-  const place = entries.findIndex((entry) => entry.id && [id, replaces].includes(entry.id));
-  const said = entries[place]?.id === id ? entries[place] : { id, role: "user", text, private: !remember };
+  const taken = entries.find((entry) => entry.id === id);
+  if (!text || (taken && !turn)) return entries;
+  const place = turn ? entries.findIndex((entry) => entry.id && [id, replaces].includes(entry.id)) : -1;
+  const said = taken ?? { id, role: "user", text, private: !remember, replaces, unsent: !turn };
   return [...(place < 0 ? entries : entries.slice(0, place)), said];
 }
 
@@ -48,26 +50,42 @@ follow(async () => {
   clearTimeout(watching);
   announce();
   try {
-    const { found } = await read(path`views/${conversation.id}`);
-    Object.assign(conversation, { view: found, loaded: true, problem: null });
-    dropFailureIfAnswered(conversation);
-    watch(conversation, POLL);
+    show(conversation, (await read(path`views/${conversation.id}`)).found);
   } catch (error) {
     if (error.name === "AbortError") return;
     conversation.problem = error.message;
+    conversation.failed ??= conversation.turn ? null : lostTrack(conversation, "connectionBroke");
+    announce();
   }
-  announce();
 });
 
-/** A turn outlives a broken connection. */
-function dropFailureIfAnswered(conversation) {
-  const { failed, view, id } = conversation;
-  const last = view.entries.at(-1);
-  if (!failed || (failed.body.text && !view.entries.some((entry) => entry.id === failed.body.message_id))) return;
-  if (view.progress.replying || (last?.role === "assistant" && last.id !== failed.lastId)) {
-    conversation.failed = null;
-    if (kept(id).draft === failed.body.text) keep(id, { draft: "" });
-  }
+export const load = async (conversation) => show(conversation, await get(path`views/${conversation.id}`));
+
+function show(conversation, view) {
+  Object.assign(conversation, { view, loaded: true, problem: null });
+  if (!conversation.turn) conversation.failed = failure(conversation);
+  if (conversation === current()) watch(conversation, POLL);
+  announce();
+}
+
+/** Judge by the server's view whether the last request failed. A turn outlives a broken connection or a reload. */
+function failure(conversation) {
+  const { id, view, failed } = conversation;
+  if (failed?.body.value) return view.interrupts.some((pause) => pause.id in failed.body.value) ? failed : null;
+  const { sent } = kept(id);
+  if (!sent) return null;
+  if (!view.entries.some((entry) => entry.id === sent.body.message_id)) return failed ?? lostTrack(conversation, "notSent");
+  if (view.progress.replying) return null;
+  const hasNewReply = ![sent.body.message_id, sent.lastId].includes(view.entries.at(-1).id);
+  if (!hasNewReply && !view.interrupts.length) return failed ?? lostTrack(conversation, "noReply");
+  keep(id, { sent: null });
+  return null;
+}
+
+/** The failure of a message that was sent before a reload. */
+function lostTrack({ id }, why) {
+  const { sent } = kept(id);
+  return sent && { ...sent, error: t(why) };
 }
 
 /** Poll for what no stream of this tab will tell: a reply, a memory write or an operator's answer. */
@@ -91,19 +109,14 @@ function watch(conversation, wait) {
 export function send(body) {
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
   const timezone = timeZone === "Etc/Unknown" ? undefined : timeZone;
-  return run({ route: path`threads/${thread}/messages`, body: { ...body, timezone, wait: false } });
+  const last = entriesOf(current()).at(-1);
+  if (last?.unsent && last.id !== body.message_id) { // only this tab has its words, so they go back in the box
+    keep(thread, { draft: [last.text, kept(thread).draft].filter(Boolean).join("\n\n"), replacing: false });
+  }
+  run(path`threads/${thread}/messages`, { ...body, timezone, wait: false });
 }
 
-export const answer = (id, value) => run({ route: path`threads/${thread}/resume`, body: { value: { [id]: value } } });
-
-/** Send the last message again. It keeps its id, so the thread has it once. */
-export function retry() {
-  const conversation = current();
-  const said = entriesOf(conversation).at(-1);
-  if (kept(thread).draft.trim() === said.text) keep(thread, { draft: "" });
-  if (conversation.failed) return run(conversation.failed);
-  return send({ text: said.text, message_id: said.id, remember: !said.private });
-}
+export const answer = (id, value) => run(path`threads/${thread}/resume`, { value: { [id]: value } });
 
 export async function stop() {
   const conversation = current();
@@ -115,12 +128,13 @@ export async function stop() {
   }
 }
 
-async function run({ route, body }) {
+async function run(route, body) {
   const conversation = current();
   if (isReplying(conversation)) return;
-  const turn = { route, body, html: "", lastId: conversation.view.entries.at(-1)?.id };
+  const turn = { body, html: "", lastId: conversation.view.entries.at(-1)?.id };
   const stream = new AbortController();
   Object.assign(conversation, { turn, failed: null });
+  if (body.text) keep(conversation.id, { sent: turn });
   announce("sent");
   try {
     for await (const [name, data] of events(route, body, stream.signal)) {
@@ -146,26 +160,23 @@ async function run({ route, body }) {
 function end(conversation, { interrupts, incomplete }) {
   const { view, turn } = conversation;
   const reply = interrupts.length ? [] : [{ role: "assistant", html: turn.html, incomplete }];
-  const progress = { ...view.progress, replying: false };
+  const progress = { ...view.progress, replying: false, pause: null };
   conversation.view = { ...view, entries: [...entriesOf(conversation), ...reply], interrupts, progress };
   conversation.turn = null;
+  if (turn.body.text) keep(conversation.id, { sent: null });
 }
 
 function fail(conversation, error) {
-  const { id, view, turn } = conversation;
+  const { view, turn } = conversation;
   conversation.view = { ...view, progress: { ...view.progress, replying: false } };
   Object.assign(conversation, { turn: null, failed: { ...turn, error: error.message } });
-  const typedInTheBox = turn.body.text && !turn.body.replaces;
-  if (typedInTheBox && !kept(id).draft) keep(id, { draft: turn.body.text });
 }
 
 /** Keep what leaves no memory to read it from later: warnings, refusals and forgets. */
 function note(id, { message_id, remembered, warnings, incomplete }, event) {
-  const { notes } = kept(id);
-  const changes = remembered.filter(({ text }) => !text);
+  keepNote(id, message_id, { changes: remembered.filter(({ text }) => !text) });
   // A failed write and an unfinished reply are in the server's view.
-  const told = event === "reply" && !incomplete ? warnings : notes[message_id]?.warnings;
-  keep(id, { notes: { ...notes, [message_id]: { changes, warnings: told } } });
+  if (event === "reply") keepNote(id, message_id, { warnings: incomplete ? [] : warnings });
 }
 
 /** A stream stays open until its message is remembered. Polling takes over from the oldest. */

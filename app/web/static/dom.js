@@ -17,23 +17,47 @@ export const tag = (text, tone = "plain") => el(`span.tag.${tone}`, {}, text);
 
 export const button = (selector, words, handler) => el(selector, { type: "button", onclick: action(handler) }, t(words));
 
-const drawnAs = new WeakMap();
+/** An object's fields, as a list of names and values. */
+export function fields(record) {
+  const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const given = Object.entries(record).filter(([, value]) => value !== null);
+  return el("dl", {}, given.flatMap(([name, value]) => [el("dt.note", {}, name), el("dd.text", {}, asText(value))]));
+}
 
 /**
- * Replace an element's children, but leave those that would look the same, with their focus and
- * whatever is open or typed in them. So a child needs an id if its handlers differ from its twin's.
+ * Make an element's children look like these, changing as little as possible. That keeps the focus,
+ * the selection, and whatever is open or typed. A child with an id is never turned into another.
  */
 export function fill(parent, children) {
   const focused = document.activeElement;
   const hadFocus = parent.contains(focused);
-  children.forEach((child, place) => {
-    const old = parent.children[place];
-    drawnAs.set(child, child.outerHTML);
-    if (!old) parent.append(child);
-    else if (drawnAs.get(old) !== drawnAs.get(child)) old.replaceWith(child);
-  });
-  while (parent.children.length > children.length) parent.lastElementChild.remove();
+  patchChildren(parent, children.filter(Boolean));
   if (hadFocus && !focused.isConnected) ($(focused.id) ?? parent).focus({ preventScroll: true });
+}
+
+function patchChildren(parent, children) {
+  const old = [...parent.childNodes];
+  children.forEach((child, place) => (old[place] ? patch(old[place], child) : parent.append(child)));
+  for (const extra of old.slice(children.length)) extra.remove();
+}
+
+function patch(old, fresh) {
+  const isAnother = old.nodeName !== fresh.nodeName || old.classList?.value !== fresh.classList?.value;
+  if (isAnother || (old.id && fresh.id && old.id !== fresh.id)) return old.replaceWith(fresh);
+  if (old instanceof Text) {
+    if (old.data === fresh.data) return;
+    let same = 0;
+    while (old.data[same] === fresh.data[same]) same += 1;
+    return old.replaceData(same, old.length, fresh.data.slice(same));
+  }
+  for (const name of old.getAttributeNames()) {
+    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  Object.assign(old, { onclick: fresh.onclick, onsubmit: fresh.onsubmit });
+  patchChildren(old, [...fresh.childNodes]);
 }
 
 /** Wrap a handler, so that its failure is shown, and a double click runs it once. */

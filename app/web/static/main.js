@@ -5,11 +5,12 @@ import "./composer.js";
 import "./data.js";
 import "./map.js";
 import "./queue.js";
+import "./spaces.js";
 import "./threads.js";
 import { get } from "./api.js";
 import { $, action, clearProblems, report } from "./dom.js";
 import { signIn } from "./session.js";
-import { begin, me, refresh, showUser, user } from "./shown.js";
+import { begin, me, refresh, showTab, showUser, tab, user } from "./shown.js";
 import { switchLanguage, translate } from "./words.js";
 
 const tabs = document.querySelectorAll("nav button");
@@ -19,31 +20,35 @@ async function start() {
   const caller = await signIn();
   const [last] = await get("threads");
   document.querySelector("main").hidden = false;
+  openPanel([...tabs].some(({ value }) => value === tab) ? tab : "chat");
   begin(caller, last?.id);
-  markTab();
   $("user").value = $("me").textContent = user;
   $("switch-user").hidden = !me.operator;
   $("me").hidden = me.operator;
   if (me.operator) $("users").replaceChildren(...(await get("users")).map((id) => new Option(id)));
 }
 
-function show(view) {
+function openPanel(view) {
   document.body.dataset.view = view;
   for (const panel of document.querySelectorAll(".panel")) {
     if (view !== "chat") panel.hidden = panel.id !== view;
   }
   if (view === "chat") $("messages").scrollTop = $("messages").scrollHeight; // hiding it lost its place
   markTab();
-  clearProblems();
-  refresh();
 }
 
 function markTab() {
   const current = narrow.matches ? document.body.dataset.view : document.querySelector(".panel:not([hidden])").id;
-  for (const tab of tabs) tab.ariaCurrent = tab.value === current;
+  for (const button of tabs) button.ariaCurrent = button.value === current;
 }
 
-for (const tab of tabs) tab.onclick = () => show(tab.value);
+for (const button of tabs) {
+  button.onclick = () => {
+    openPanel(button.value);
+    clearProblems();
+    showTab(button.value);
+  };
+}
 for (const button of document.querySelectorAll(".close")) button.onclick = () => button.closest("dialog").close();
 narrow.onchange = markTab;
 $("problem").onclick = clearProblems;

@@ -4,7 +4,7 @@ import { latest } from "./api.js";
 import { openMemory } from "./detail.js";
 import { $, action, el, fill, report } from "./dom.js";
 import { listName } from "./memories.js";
-import { follow } from "./shown.js";
+import { follow, space } from "./shown.js";
 import { t } from "./words.js";
 
 const [ENTITIES, RELATIONS] = [40, 80];
@@ -17,7 +17,7 @@ follow(load);
 async function load() {
   if ($("map").hidden) return;
   const q = $("find-name").value.trim();
-  const { found: { nodes, edges }, total } = await read("entities", { q, limit: ENTITIES });
+  const { found: { nodes, edges }, total } = await read("entities", { q, space, limit: ENTITIES });
   const names = nodes.filter(({ name }) => name !== "user");
   const distinct = [...new Map(edges.map((e) => [JSON.stringify([e.subject, e.relation, e.object]), e])).values()];
   const places = arrange(distinct.slice(0, RELATIONS));
@@ -29,7 +29,7 @@ async function load() {
     places.length > 0 && draw(places),
     el("div.tags", {}, loose.map(chip)),
     !names.length && el("p.empty", {}, t(q ? "noMatch" : "noRelations")),
-  ].filter(Boolean));
+  ]);
 }
 
 $("find-name").oninput = () => {
@@ -86,7 +86,7 @@ function relation(edge, parent, x, y) {
   const words = short(edge.relation.replaceAll("_", " "), 11);
   return [
     svg("path", { "data-memory": edge.memory, d: `M${start} ${parent.y} h10 V${y} H${x}` }),
-    link("relation", `${edge.subject} ${edge.relation} ${edge.object}`, () => openMemory(edge.memory),
+    link("relation", `${edge.subject} ${edge.relation} ${edge.object}`, () => openMemory(edge.memory, { space }),
       svg("text", { x: start + 5 + GAP / 2, y: y - 10 }, parent.name === edge.subject ? `${words} ›` : `‹ ${words}`),
     ),
   ];

@@ -1,11 +1,12 @@
 // The list of memories, a page at a time: search, filters, and adding one.
 
 import { latest, request } from "./api.js";
-import { labels, memoryLink } from "./detail.js";
-import { $, action, button, el, fill, tag } from "./dom.js";
+import { labels, mayChange, memoryLink } from "./detail.js";
+import { $, action, button, el, fields, fill, tag } from "./dom.js";
 import { PAGE, pager } from "./pager.js";
+import { isTyped, recordForm } from "./record.js";
 import { explain } from "./sentences.js";
-import { follow, me, refresh } from "./shown.js";
+import { follow, me, refresh, space } from "./shown.js";
 import { day, reasons, t, term } from "./words.js";
 
 const read = latest();
@@ -15,10 +16,12 @@ let lastTurn = {};
 let name = ""; // from the map
 let closest = false; // whether to list the nearest memories although none matches
 let typing;
+let readData;
 
 follow(() => {
   offerKinds($("kind"), ["", ...me.kinds], "");
   offerKinds($("add-kind"), me.kinds.filter((kind) => kind !== "procedure"), "fact");
+  $("add").hidden = !mayChange({ space });
   return load();
 });
 
@@ -44,7 +47,8 @@ export function listName(chosen) {
 
 async function load() {
   const filters = { q: $("query").value.trim(), kind: $("kind").value, status: $("status").value, name };
-  const { found, total } = await read("memories", { ...filters, matching: !closest, limit: PAGE, offset: pages.offset });
+  const query = { ...filters, space, matching: !closest, limit: PAGE, offset: pages.offset };
+  const { found, total } = await read("memories", query);
   memories = found;
   $("name").hidden = !name;
   $("name").textContent = t("aboutName", name);
@@ -58,7 +62,7 @@ function nothing({ q, kind, status }) {
     return load();
   };
   return el("li.empty", {},
-    el("p", {}, t(q || kind || name || status !== "current" ? "noMatch" : "noMemories")),
+    el("p", {}, t(q || kind || name || status !== "current" ? "noMatch" : space ? "emptySpace" : "noMemories")),
     q && status === "current" && !closest && button("button.quiet", "showClosest", showClosest),
   );
 }
@@ -67,6 +71,7 @@ function card(memory) {
   const same = ({ id }) => id === memory.id;
   return el("li", {},
     memoryLink(memory, { id: `memory-${memory.id}` }),
+    fields(memory.data),
     memory.why && el("p.note", {}, reasons(memory.why)),
     el("div.tags", {},
       labels(memory),
@@ -90,12 +95,25 @@ $("name").onclick = () => {
   pages.turnTo(0);
 };
 
-$("add").onclick = action(() => $("adding").showModal());
+function drawAddForm() {
+  const kind = $("add-kind").value;
+  readData = recordForm($("add-data"), kind);
+  $("add-text").required = !isTyped(kind);
+  $("add-field").hidden = isTyped(kind);
+}
+
+$("add-kind").onchange = drawAddForm;
+$("add").onclick = action(() => {
+  if (!readData) drawAddForm();
+  $("adding").showModal();
+});
 $("add-form").onsubmit = action(async () => {
-  const body = { text: $("add-text").value, kind: $("add-kind").value, field: $("add-field").value.trim() || null };
-  const memory = await (await request("POST", "memories", { body })).json();
+  const field = (!$("add-field").hidden && $("add-field").value.trim()) || null;
+  const body = { text: $("add-text").value, kind: $("add-kind").value, field, data: readData() };
+  const memory = await (await request("POST", "memories", { body, query: { space } })).json();
   $("added").textContent = memory.status === "held" ? `${t("waiting")} ${explain(memory.held_because)}` : "";
   $("add-text").value = $("add-field").value = "";
+  drawAddForm();
   $("adding").close();
   refresh();
 });

@@ -1,10 +1,9 @@
 // One message: the user's, the reply with what it recalled, and what the exchange remembered.
 
-import { send } from "./conversation.js";
 import { memoryLink } from "./detail.js";
 import { $, action, button, el, tag } from "./dom.js";
+import { correct, readyToSend, regenerate } from "./resending.js";
 import { explain } from "./sentences.js";
-import { newId } from "./shown.js";
 import { moment, reasons, t, term } from "./words.js";
 
 /** The page's only markup from outside. The server has made it safe: see app/web/markdown.py. */
@@ -21,9 +20,9 @@ export function said(entry, mayChange) {
   );
 }
 
-/** `asked` is the message to answer afresh, if this reply may be regenerated. */
-export function reply({ id, html, incomplete, recalled = [] }, memories, asked) {
-  return el("article.assistant", { id: `message-${id}` },
+/** `asked` is the message to answer afresh, if this reply may be regenerated. Until the server's view comes, it has no `at`. */
+export function reply({ id, at, html, incomplete, recalled = [] }, memories, asked) {
+  return el("article.assistant", {},
     html && markdown(html),
     incomplete && tag(term(`reply ${incomplete}`), "warn"),
     el("div.row.under", {},
@@ -31,18 +30,23 @@ export function reply({ id, html, incomplete, recalled = [] }, memories, asked) 
         el("summary", {}, t("recalledCount", recalled.length)),
         el("ul", {}, recalled.map((hit) => recall(hit, memories[hit.id]))),
       ),
-      asked?.id && button("button.quiet.small", "regenerate", () => replace(asked, asked.text)),
+      at && asked?.id && button("button.quiet.small", "regenerate", async () => (await readyToSend()) && regenerate(asked)),
     ),
   );
 }
 
 function recall({ id, why = [] }, memory) {
   const missing = id.startsWith("digest-") ? "digest" : "gone"; // a digest is never stored
-  return el("li.tags", {}, memory ? memoryLink({ id, ...memory }) : t(missing), el("p.note", {}, reasons(why)));
+  return el("li.tags", {},
+    memory ? memoryLink({ id, ...memory }) : t(missing),
+    memory?.space && tag(t("space", memory.space)),
+    el("p.note", {}, reasons(why)),
+  );
 }
 
-export function outcome({ remembered = [] }, { changes = [], warnings = [] } = {}, pending) {
+export function outcome({ remembered = [] }, { changes = [], warnings = [], tooLate } = {}, pending) {
   const lines = [
+    tooLate && tag(t("tooLateForPrivate"), "warn"),
     ...[...remembered, ...changes].map(change),
     ...warnings.map((warning) => tag(explain(warning), "warn")),
     pending && !pending.error && el("p.note", {}, t("remembering")),
@@ -63,19 +67,13 @@ function change({ action, id, text, why }) {
 
 function edit(entry) {
   $("editing-text").value = entry.text;
-  $("editing-form").onsubmit = action(() => {
+  $("editing-form").onsubmit = action(async () => {
     const text = $("editing-text").value.trim();
-    if (!text) return;
+    if (!text || !(await readyToSend())) return;
     $("editing").close();
-    replace(entry, text);
+    if (text === entry.text && !entry.unsent) regenerate(entry);
+    else correct(entry.id, text, !entry.private && $("remember").checked);
     $("message").focus();
   });
   $("editing").showModal();
-}
-
-/** The same words keep their id and their memories, and only the reply is new. */
-function replace(entry, text) {
-  const same = text === entry.text;
-  const remember = !entry.private && (same || $("remember").checked);
-  send({ text, replaces: entry.id, message_id: same ? entry.id : newId(), remember });
 }

@@ -1,15 +1,17 @@
-// What waits for a person: held memories and failed writes. An operator sees the whole tenant's.
+// What waits for a person: held memories, failed writes and paused tools. An operator sees the whole tenant's.
 
-import { latest, path, request } from "./api.js";
+import { get, latest, path, request } from "./api.js";
 import { openMemory } from "./detail.js";
-import { $, action, button, confirmed, el, fill, tag } from "./dom.js";
+import { $, action, button, confirmed, el, fields, fill, tag } from "./dom.js";
 import { PAGE, pager } from "./pager.js";
+import { question } from "./pause.js";
 import { explain } from "./sentences.js";
 import { follow, me, refresh, showUser } from "./shown.js";
 import { moment, t, term } from "./words.js";
 
 const read = latest();
 const pages = pager($("review"), load);
+const firstSeen = new Map(); // the version of each held memory when its card was first shown
 
 follow(load);
 setInterval(() => me && !document.hidden && load().catch(() => {}), 15_000); // others add to it
@@ -18,38 +20,43 @@ async function load() {
   const type = $("queue-type").value;
   const everyone = me.operator && $("queue-scope").value;
   const { found } = await read("queue", { everyone, type, limit: PAGE, offset: pages.offset });
-  const { held, failed, items } = found;
+  const { held, failed, paused, items } = found;
+  const total = held + failed + paused;
   $("queue-scope").hidden = !me.operator;
-  $("review-count").textContent = held + failed || "";
-  $("queue-counts").textContent = t("queueCounts", held, failed);
+  $("review-count").textContent = total || "";
+  $("queue-counts").textContent = t("queueCounts", held, failed) + (paused ? t("pausedCount", paused) : "");
   fill($("review-list"), items.length ? items.map(card) : [el("li.empty", {}, t("noReview"))]);
-  pages.show(items.length, type ? found[type] : held + failed);
+  pages.show(items.length, type ? found[type] : total);
 }
 
 function card(item) {
-  const { type, id, user, space, text, at } = item;
+  const { type, id, user, space, text, at, version } = item;
+  if (!firstSeen.has(id) && !$("review").hidden) firstSeen.set(id, version);
   return el("li", { id: `queued-${id}` },
     el("div.tags", {},
       tag(term(type), "warn"),
+      firstSeen.has(id) && firstSeen.get(id) !== version && tag(t("changedSinceShown"), "bad"),
       space && tag(t("space", space)),
-      me.operator && user && el("button.link.who", { onclick: action(() => showUser(user)) }, user),
+      me.operator && user && el("button.link.who", { onclick: action(() => showUser(user, item.thread)) }, user),
       el("time.note", { dateTime: at }, moment(at)),
     ),
     el("p.text", {}, text), // in full: nobody should approve words that they cannot see
-    type === "held" ? held(item, { user, space }) : failed(item, { user }),
+    { held, failed, paused }[type](item, { user, space }),
   );
 }
 
-function held({ id, text, quote, held_because }, query) {
+function held({ id, text, data, quote, held_because, version, needs_operator }, query) {
   const decide = (verb) => () => settle(text, async () => {
-    await request("POST", path`memories/${id}/${verb}`, { query });
+    await request("POST", path`memories/${id}/${verb}`, { query: { ...query, version } });
     return term(verb === "approve" ? "approved" : "rejected");
   });
+  const mayApprove = me.operator || !needs_operator;
   return [
+    fields(data),
     quote && el("blockquote", {}, quote),
-    el("p.note", {}, explain(held_because)),
+    el("p.note", {}, explain(held_because), !mayApprove && ` ${t("needsOperator")}`),
     el("div.row", {},
-      button("button.primary", "approve", decide("approve")),
+      mayApprove && button("button.primary", "approve", decide("approve")),
       button("button", "reject", decide("reject")),
       button("button.quiet", "edit", () => openMemory(id, query)),
     ),
@@ -75,6 +82,21 @@ function failed({ id, text, error, attempts, outages, failed: gaveUp }, query) {
       button("button", "discard", async () => (await confirmed("discardQuestion", "discard")) && settle(text, discard)),
     ),
   ];
+}
+
+function paused({ text, thread, interrupts }, query) {
+  const answer = (id) => (value) => settle(text, async () => {
+    const verdict = value === true ? "approved" : value === false ? "declined" : "answered";
+    try {
+      await request("POST", path`threads/${thread}/resume`, { query, body: { value: { [id]: value } } });
+      return term(verdict);
+    } catch (error) {
+      const { pause } = await get(path`progress/${thread}`, query);
+      if (!pause?.answer) throw error;
+      return t(`${pause.answer}WithoutReply`);
+    }
+  });
+  return interrupts.map((pause) => el("div.question", { id: `asked-${pause.id}` }, question(pause, query.user, answer(pause.id))));
 }
 
 /** Deal with one item, and say what came of it, since its card may be gone. */

@@ -28,6 +28,8 @@ const SENTENCES = [
   ["characters; the limit is", "内容太长，最多 {0} 个字符。"],
   ["The body is over the limit of", "内容太大，最多 {0} MB。"],
   ["and MAX_MEMORIES is", "每位用户最多保存 {0} 条记忆，请先遗忘一些。"],
+  ["This memory has changed since", "这条记忆在你查看之后已被修改，请重新查看后再操作。"],
+  ["The data does not fit", "填写的数据不符合这种记录的格式。"],
   ["There is no memory with the id", "这条记忆已不存在。"],
   ["There is no thread", "这个会话已不存在。"],
   ["There is no failed write", "这条消息已经处理过了。"],
@@ -37,6 +39,9 @@ const SENTENCES = [
 
   ["It claims a privilege", "它声称拥有特权，或试图更改助手的规则。"],
   ["It is about a sensitive topic", "它涉及敏感话题。"],
+  ["The user did not say this number", "其中有用户没有说过的数字。"],
+  ["It would replace a record", "它会替换一条记录，但数据不符合格式。"],
+  ["Only its text was kept", "只保留了文字。"],
   ["The extractor marked it as doubtful", "提取时被标记为存疑。"],
   ["Every new memory is reviewed", "每条新记忆都需要审核。"],
   ["is never remembered", "密码、密钥、卡号和证件号不会被记住。"],

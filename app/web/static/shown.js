@@ -1,5 +1,5 @@
-// Which user and which thread the page shows. Only this file changes them, and every view follows.
-// Both are in the address, so a reload shows the same.
+// Which user, thread, space and tab the page shows. Only this file changes them, and every view follows.
+// They are in the address, so a reload shows the same.
 
 import { report } from "./dom.js";
 
@@ -11,6 +11,9 @@ export let me;
 /** Whose memories and threads are shown. Only an operator's may be another user. */
 export let user;
 export let thread;
+/** The space whose memories are listed in place of the user's, if any. */
+export let space = address.get("space") ?? "";
+export let tab = address.get("tab") ?? "chat";
 
 /** What every request asks for. The server decides whether the caller may see it. */
 export const asked = { user: address.get("user"), tenant: address.get("tenant") };
@@ -32,15 +35,24 @@ export function begin(caller, latestThread) {
 /** With no id, a new one. */
 export function showThread(id) {
   thread = id || newId();
-  address.set("thread", thread);
+  return show("thread", thread);
+}
+
+export const showSpace = (name) => show("space", (space = name));
+export const showTab = (name) => show("tab", (tab = name));
+
+function show(key, value) {
+  if (value) address.set(key, value);
+  else address.delete(key);
   history.replaceState(null, "", `?${address}`);
   return refresh();
 }
 
 /** The page loads afresh, so that nothing of the last user stays. */
-export function showUser(id) {
+export function showUser(id, theirThread) {
   address.set("user", id);
-  address.delete("thread");
+  for (const key of ["thread", "space", "tab"]) address.delete(key);
+  if (theirThread) address.set("thread", theirThread);
   location.search = address;
 }
 

@@ -3,6 +3,7 @@
 import { latest, path, request } from "./api.js";
 import { current, dropConversation, isReplying } from "./conversation.js";
 import { $, action, clearProblems, confirmed, el, fill } from "./dom.js";
+import { kept, keptThreads } from "./kept.js";
 import { follow, me, showThread, thread, user } from "./shown.js";
 import { day, t } from "./words.js";
 
@@ -16,12 +17,17 @@ follow(async () => {
 addEventListener("conversation", ({ detail }) => detail === "growing" || draw());
 
 function draw() {
-  const saved = threads.some(({ id }) => id === thread);
-  const option = (value, words) => el("option", { value }, words);
-  const options = threads.map(({ id, title, updated_at }) => option(id, `${day(updated_at)} · ${title}`));
-  fill($("threads"), saved ? options : [option(thread, t("newConversation")), ...options]);
+  const isSaved = (id) => threads.some((one) => one.id === id);
+  const option = (value, ...words) => el("option", { value }, words.filter(Boolean).join(" · "));
+  const unsent = (id) => kept(id).draft || kept(id).sent?.body.text;
+  // A new thread is listed while it is shown, or has words that only this tab knows.
+  const unsaved = [...new Set([thread, ...keptThreads().filter(unsent)])].filter((id) => !isSaved(id));
+  fill($("threads"), [
+    ...unsaved.map((id) => option(id, t("newConversation"), id !== thread && unsent(id).slice(0, 40))),
+    ...threads.map(({ id, title, updated_at }) => option(id, title, day(updated_at))),
+  ]);
   $("threads").value = thread;
-  $("delete-thread").disabled = !saved || isReplying(current());
+  $("delete-thread").disabled = !isSaved(thread) || isReplying(current());
   $("new-thread").hidden = user !== me.user;
 }
 

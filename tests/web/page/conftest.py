@@ -42,9 +42,10 @@ async def usual_page(browser):
     return await browser.new_page(locale="en-US")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture
 def database(request, tmp_path):
-    with databases.fresh(request.param, tmp_path) as variables:
+    """SQLite, unless the test is marked `on_postgres`."""
+    with databases.fresh(getattr(request, "param", "sqlite"), tmp_path) as variables:
         yield variables["DATABASE_URL"]
 
 
@@ -75,8 +76,8 @@ async def serve(browser, usual_page, database):
             stack.callback(setattr, server, "should_exit", True)
             for step in (*replies, *extractions):
                 stack.callback(getattr(step, "release", lambda: None))
-            page = await browser.new_page(**window) if window else usual_page
-            stack.push_async_callback(page.close if window else partial(_wipe, page))
+            page = await (await browser.new_context(**window)).new_page() if window else usual_page
+            stack.push_async_callback(page.context.close if window else partial(_wipe, page))
             for name, handler in (("pageerror", faults.append), ("console", note_refusal)):
                 page.on(name, handler)
                 stack.callback(page.remove_listener, name, handler)

@@ -2,8 +2,10 @@
 
 import asyncio
 import threading
+from copy import copy
 from itertools import chain, repeat
 
+import pytest
 from playwright.async_api import expect
 
 from app.web.tokens import Tokens
@@ -14,6 +16,9 @@ PHONE = {"viewport": {"width": 360, "height": 700}}
 CHINESE = {"locale": "zh-CN"}
 NOTHING = {"memories": []}
 CARDS = "#memory-list .link"
+BUBBLES = "article:not(#live) .bubble"
+
+on_postgres = pytest.mark.parametrize("database", ["postgres"], indirect=True)
 
 
 def fact(text, quote, **more):
@@ -49,6 +54,20 @@ class Halting(Reply):
         yield from rest
 
 
+class Provider:
+    """Gives the queued replies, and "Noted." when there are none. It keeps the last prompt."""
+
+    DOWN = (400, "out of credit")
+
+    def __init__(self):
+        self.queued, self.prompt = [], ""
+
+    def __call__(self, request):
+        self.prompt = str(request["messages"])
+        reply = self.queued.pop(0) if self.queued else "Noted."
+        return reply(request) if callable(reply) else reply
+
+
 class Late:
     """An extraction that waits to be released."""
 
@@ -71,6 +90,33 @@ class Site:
         await self.ready()
         return self.page
 
+    async def each_language(self, query="", **claims):
+        """Open the page in English and then in Chinese, each for a user of its own.
+
+        Yields a function that chooses between an English and a Chinese text.
+        """
+        for column, language in enumerate(["en", "zh-CN"]):
+            self.user, self.memory = language, self.agent.memory(language)
+            await self.page.goto(f"{self.url}livez")
+            await self.page.evaluate("(l) => localStorage.language = l", language)
+            await self.page.evaluate("sessionStorage.clear()")
+            await self.open_as(language, query, **claims)
+            yield lambda *texts, column=column: texts[column]
+
+    async def open_as(self, user, query="", **claims):
+        if self.tokens.required:
+            token = self.tokens.mint(user, **claims)
+            await self.page.evaluate("(t) => sessionStorage.token = t", token)
+        await self.open(f"?user={user}&{query}")
+
+    async def another_tab(self):
+        """The same address in a tab that shares this one's browser storage."""
+        other = copy(self)
+        other.page = await self.page.context.new_page()
+        await other.page.goto(self.page.url)
+        await other.ready()
+        return other
+
     async def reload(self):
         await self.page.reload()
         await self.ready()
@@ -85,7 +131,8 @@ class Site:
         await self.page.click(f"nav [value={name}]")
 
     async def say(self, text):
-        await self.send(text)
+        async with self.page.expect_request("**/messages*"):
+            await self.send(text)
         await expect(self.page.locator("#send")).to_be_visible()
 
     async def send(self, text):
@@ -101,6 +148,9 @@ class Site:
 
     async def mentions(self, selector, text):
         await expect(self.page.locator(selector)).to_contain_text(text)
+
+    async def holds(self, selector, value):
+        await expect(self.page.locator(selector)).to_have_value(value)
 
     async def texts(self, **filters):
         return [memory.text for memory in await self.memory.list(**filters)]

@@ -1,17 +1,28 @@
 """Chatting on the page."""
 
 import re
+from itertools import repeat
 
 import pytest
 from playwright.async_api import expect
 
-from tests.habits.desk import PROFILE
-from tests.model_server import Reply, calling, event
-from tests.web.page.site import BEES, CARDS, NOTHING, SIGN_IN, Halting, Late, fact
+from tests.model_server import Reply, event
+from tests.web.page.site import (
+    BEES,
+    CARDS,
+    NOTHING,
+    PHONE,
+    Halting,
+    Late,
+    Provider,
+    fact,
+    on_postgres,
+)
 
 pytestmark = pytest.mark.asyncio(loop_scope="package")
 
 
+@on_postgres
 async def test_a_reply_streams_as_markdown_and_outlives_a_reload_as_does_what_it_remembered(serve):
     hostile = " <i>x</i> [a](javascript:alert(1)) ![b](http://127.0.0.1:1/b.png)\n\n|c|\n|-:|\n|d|"
     reply, extraction = Halting("**Bees** 好", hostile), Late(BEES)
@@ -23,6 +34,7 @@ async def test_a_reply_streams_as_markdown_and_outlives_a_reload_as_does_what_it
     await site.reload()
     await site.shows("#live strong", "Bees")
     await expect(page.locator("#stop")).to_be_visible()
+    await site.holds("#message", "")
     reply.release()
     await site.shows(".outcome", "Remembering…")
     await site.shows(".markdown td", "d")
@@ -57,7 +69,7 @@ async def test_send_and_delete_act_on_the_thread_in_view(serve):
     site = await serve(replies=["Noted.", slow, "Noted."])
     await site.agent.chat("Old", user_id="local", thread_id="old")
     page = await site.open("?thread=new")
-    await site.shows("#threads [value=old]", re.compile(r"\w+ \d+, 20\d\d · Old"))
+    await site.shows("#threads [value=old]", re.compile(r"^Old · \w+ \d+, 20\d\d"))
     await site.send("First")
     await site.shows("#live", "Slow")
     await page.fill("#message", "A draft")
@@ -148,30 +160,62 @@ async def test_a_reply_says_what_it_recalled_and_a_digest_is_not_called_forgotte
     await site.shows("details li", [re.compile("Since forgotten"), re.compile("^The summary of")])
 
 
-async def test_a_paused_tool_call_is_answered_by_whom_it_asks(serve):
-    def repeat_the_result(request):
-        return request["messages"][-1]["content"]
+async def test_a_reply_keeps_a_selection_and_a_double_click_on_stop_keeps_a_draft(serve):
+    provider = Provider()
+    site = await serve(replies=[provider], window=PHONE)
+    page = site.page
+    async for _ in site.each_language():
+        first = _("**Note:** this is", "**注意：**这是")
+        provider.queued = [
+            whole := Halting(first, " more", "\n\nEnd"),
+            stopped := Halting("A", "B"),
+        ]
+        await site.send(_("A title that is too long for a phone", "这个标题在手机上显示不下"))
+        await site.shows("#live strong", _("Note:", "注意："))
+        await page.evaluate(
+            "getSelection().selectAllChildren(document.querySelector('#live strong'))"
+        )
+        whole.release()
+        await site.mentions(".assistant", _("Regenerate", "重新生成"))
+        await site.shows("#threads :checked", re.compile(_("^A title", "^这个标题")))
+        assert await page.evaluate("String(getSelection())") == _("Note:", "注意：")
 
-    calls = [Reply(tool_calls=calling(name, "{}")) for name in ("exchange", "refund")]
-    replies = [calls[0], repeat_the_result, calls[1], repeat_the_result]
-    site = await serve(replies=replies, profile=PROFILE, **SIGN_IN)
-    page = await site.open("?user=ana")
-    await site.sign_in(site.tokens.mint("ana"))
-    await site.say("An exchange, please")
-    await page.get_by_label("Or answer in words").fill("L")
-    await site.press("Answer")
-    await site.shows(".pause", "Waiting for a member of staff to approve this")
-    thread = await page.input_value("#threads")
-    await site.agent.resume(True, user_id="ana", thread_id=thread)
-    await site.shows(".markdown", "Size L: True.")
+        await site.send("2")
+        await site.shows("#live", "A")
+        await page.fill("#message", "A draft")
+        box = await page.locator("#stop").bounding_box()
+        await page.mouse.click(box["x"] + box["width"] - 5, box["y"] + 5)
+        await site.shows(".assistant .tag", _("Stopped", "已停止"))
+        await page.mouse.down(click_count=2)
+        await page.mouse.up(click_count=2)
+        await site.holds("#message", "A draft")
+        stopped.release()
 
-    await site.say("A refund, please")
-    await page.evaluate("(t) => sessionStorage.token = t", site.tokens.mint("op", operator=True))
-    await site.reload()
-    await site.shows(".pause dl > *", ["amount", "15"])
-    await expect(page.locator("#composer")).to_be_hidden()
-    await site.press("Decline")
-    await site.shows(".markdown >> nth=1", "Refund: False.")
+        old = await page.input_value("#threads")
+        await site.press(_("New", "新建"))
+        await page.fill("#message", "草稿")
+        await page.select_option("#threads", old)
+        await site.reload()
+        await page.select_option("#threads", label=_("New conversation · 草稿", "新会话 · 草稿"))
+        await site.holds("#message", "草稿")
+        assert len(await site.transcript(old)) == 4
+
+
+async def test_stop_always_ends_a_fast_stream(serve):
+    class Endless(Reply):
+        def events(self):
+            return repeat(next(super().events()))
+
+    site = await serve(replies=[Endless("go ")], rate_limit=1000)
+    async for _ in site.each_language():
+        for number in range(1, 11):
+            await site.send(str(number))
+            if number % 2:  # or else Stop races the message to the server
+                await site.mentions("#live", "go")
+            await site.page.press("#message", "Escape")
+            await site.shows(".assistant .tag", [_("Stopped", "已停止")] * number)
+        entries = await site.memory.threads.transcript(await site.page.input_value("#threads"))
+        assert [entry.get("incomplete") for entry in entries] == [None, "stopped"] * 10
 
 
 async def test_enter_does_not_send_while_an_input_method_is_composing(serve):

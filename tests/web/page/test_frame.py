@@ -14,7 +14,7 @@ async def test_an_expired_token_clears_the_page_and_only_its_user_gets_the_draft
     await site.agent.memory("bo").add("Keeps wasps")
     await site.page.clock.install()
     page = await site.open("?user=bo")
-    for token, complaint in (("令牌", "not a token"), ("wrong", "refused")):
+    for token, complaint in (("令牌", "not a token"), ("ey.wrong.token", "mistyped")):
         await site.sign_in(token)
         await site.mentions("#sign-in .error", complaint)
     await site.sign_in(site.tokens.mint("ana"))
