@@ -15,7 +15,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from state.context import Context
 
@@ -27,6 +27,7 @@ class ScriptedModel(BaseChatModel):
 
     A step is a reply; a dict, sent as JSON; an exception, raised; or a function, plain or async,
     from the prompt to one of these. It shows what the code does, never how well a model would.
+    A step that proposes memories is kept for the extractor, even if a reflection comes first.
     """
 
     script: list[Any]
@@ -34,6 +35,7 @@ class ScriptedModel(BaseChatModel):
     """What each call was sent."""
     options: list[dict[str, Any]] = Field(default_factory=list)
     """Each call's keyword arguments, such as `tools`."""
+    _unscripted: list[list[BaseMessage]] = PrivateAttr(default_factory=list)
 
     def __init__(self, *script: Step) -> None:
         super().__init__(script=list(script or ["OK."]))
@@ -71,17 +73,24 @@ class ScriptedModel(BaseChatModel):
         yield ChatGenerationChunk(message=end)
 
     async def _next(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
-        step = self.script[min(len(self.prompts), len(self.script) - 1)]
+        played = sum(not any(prompt is p for p in self._unscripted) for prompt in self.prompts)
+        step = self.script[min(played, len(self.script) - 1)]
         self.prompts.append(messages)
         self.options.append(options)
         if callable(step):
             step = step(messages)
             step = await step if hasattr(step, "__await__") else step
+        if _is_extraction(step) and '"gists"' in messages[0].text:
+            self._unscripted.append(messages)
         if isinstance(step, Exception):
             raise step
         if isinstance(step, AIMessage):
             return step.model_copy(deep=True)
         return AIMessage(step if isinstance(step, str) else json.dumps(step, ensure_ascii=False))
+
+
+def _is_extraction(step: object) -> bool:
+    return isinstance(step, dict) and "gists" not in step and "memories" in step
 
 
 def calls_tool(name: str, /, **arguments: Any) -> AIMessage:

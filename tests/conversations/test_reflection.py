@@ -14,7 +14,7 @@ from graph.tools.memory import MEMORY_TOOLS
 from memory import BlockingMemory, MemoryEngine, count_tokens
 from tests.conversations.conftest import Chat, echo
 from tests.released.harness import cli
-from tests.scripts import proposes
+from tests.scripts import proposes, texts
 from tests.web.serving import open_site, say
 
 DINNER = ("Where should we eat?", "## Ideas\n\nTry **Casa Amarela**, down by the river.")
@@ -162,6 +162,14 @@ async def test_tidy_reflects_but_flush_does_not(chat):
     assert await chat.memory.overview() == ""
     assert (await chat.agent.tidy()).warnings == []
     assert await chat.memory.overview() == "Eats out"
+
+
+async def test_a_script_for_the_extractor_is_not_spent_on_a_reflection(start):
+    agent = await start(proposes("Keeps bees"), proposes("Rows"), {"memories": []})
+    await agent.chat("I keep bees", user_id="ana")
+    await agent.tidy()
+    await agent.chat("I row", user_id="ana")
+    assert set(await texts(agent)) == {"Keeps bees", "Rows"}
 
 
 async def test_it_can_be_switched_off_and_needs_a_model(open_chat):
