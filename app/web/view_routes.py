@@ -81,7 +81,10 @@ async def _recalled(entries: Iterable[Json], own: list[Memory], access: Access) 
     """The recalled memories that still exist, by id. A transcript keeps nothing but their ids."""
     ids = {hit["id"] for entry in entries for hit in entry.get("recalled", [])}
     known = [*own, *await access.engine.playbooks.all()]
-    for space in access.spaces:
+    spaces = access.spaces
+    if access.identity.operator and ids - {memory.id for memory in known}:
+        spaces = await access.engine.spaces()  # only the user's own token says which are theirs
+    for space in spaces:
         known += await access.engine.space(space).list(status="all")
     return {
         memory.id: {"text": memory.text, "kind": memory.kind, "space": memory.space}

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ..backends.backend import Backend
 from ..language.forgetting import particulars, telling
 from ..language.sentences import sentences
+from ..language.terms import terms
 from ..language.text import GAP
 from ..recall.search import Searcher
 from ..record import Memory
@@ -114,12 +115,13 @@ class Mentions:
             in_title, found = self._in_thread(thread, list(rows.values()))
             told = dict(zip(rows, map(_repeating, found), strict=True))
             tx.delete_passages(passage_id(thread_id, id_) for id_ in _exchanges_of(rows, told))
-            texts = {key: _without(entry["text"], told[key]) for key, entry in rows.items()}
-            for key in filter(told.get, rows):
-                tx.put(table, key, {**rows[key], "text": texts[key]})
+            cut = {key: self._entry_without(entry, told[key]) for key, entry in rows.items()}
+            for key, entry in cut.items():
+                if entry != rows[key]:
+                    tx.put(table, key, entry)
             first = min(rows)
             if _repeating(in_title) or (told[first] and _is_titled_by(thread, rows[first])):
-                tx.put_thread(replace(thread, title=title_of(texts[first])))
+                tx.put_thread(replace(thread, title=title_of(cut[first]["text"])))
             gone = [sentence for cuts in told.values() for sentence in cuts]
             for message in await tx.pending():
                 if message.thread == thread_id:
@@ -136,6 +138,20 @@ class Mentions:
             for memory in filter(None, map(draft.find, memory_ids)):
                 events = (replace(e, quote=cut(e.quote), was=cut(e.was)) for e in memory.events)
                 draft.put(memory.changed(quote=cut(memory.quote), events=tuple(events)))
+
+    def _entry_without(self, entry: Json, unwanted: list[str]) -> Json:
+        """Cut sentences from an entry, and the memory's words from such as "keywords: bees"."""
+
+        def reason(why: str) -> str:
+            name, _, words = why.partition(": ")
+            return why if self._particulars.isdisjoint(terms(words) + words.split(", ")) else name
+
+        entry = {**entry, "text": _without(entry["text"], unwanted)}
+        if recalled := entry.get("recalled"):
+            entry["recalled"] = [
+                {**hit, "why": [*map(reason, hit.get("why", []))]} for hit in recalled
+            ]
+        return entry
 
     async def _others(self) -> list[Memory]:
         memories = (await self._searcher.index(self._store)).memories.values()

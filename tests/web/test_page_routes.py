@@ -128,7 +128,7 @@ async def test_forgetting_everywhere_leaves_no_word_in_an_export_a_checkpoint_or
     said, quote, fact, reply, word, left
 ):
     def answer(prompt):
-        return reply if said in prompt[-1].text else "Noted."
+        return reply if prompt[-1].text.endswith(said) else "Noted."
 
     def extract(prompt):
         return {"memories": [{"text": fact, "quote": quote, "pinned": True}]}
