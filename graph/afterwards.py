@@ -7,7 +7,7 @@ from typing import cast
 
 from graph.thread import Thread
 from graph.turn import Turn
-from nodes.summarize import summarize
+from nodes.summarize import fold
 from nodes.window import overflow
 from state.agent_state import AgentState
 
@@ -42,7 +42,8 @@ async def _summarize(thread: Thread) -> None:
         if not overflow(before["messages"], thread.limits):
             return
         model, limits = thread.engine.model, thread.limits
-        update = await summarize(cast(AgentState, before), model=model, limits=limits)
+        async with thread.turn(before).counting_calls():
+            update = await fold(cast(AgentState, before), model, limits)
         for warning in update.pop("warnings", []):
             log.warning("%s", warning)
         folded = {removal.id for removal in update.get("messages", [])}

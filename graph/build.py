@@ -68,7 +68,7 @@ def build(
     node(catch_up, engine=engine)
     node(should_remember, engine=engine)
     node(write_memory, engine=engine)
-    node(summarize, model=engine.model, limits=limits)
+    node(summarize, engine=engine, model=engine.model, limits=limits)
 
     graph.add_conditional_edges(START, begin, ["log_turn"])
     graph.add_edge("log_turn", "retrieve_memory")  # an edit retracts memories before the recall

@@ -39,6 +39,7 @@ from .recall.hit import Hit
 from .recall.lines import as_data, as_memories, resolve_id, short_id, shown
 from .recall.prompt_block import HOW_TO_USE, Recall, with_memories
 from .record import Memory, Metadata
+from .storage.audit import ACTOR, acting_as
 from .storage.counts import COUNTS
 from .storage.head import Json
 from .storage.pending import PendingMessage
@@ -90,6 +91,7 @@ __all__ = [
     "TurnState",
     "Unavailable",
     "UserMemory",
+    "acting_as",
     "as_data",
     "open_memory",
     "record_in",

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from copy import copy
 from dataclasses import replace
+from datetime import date, datetime
 from typing import IO, Any, Self
 
 from langchain_core.language_models import BaseChatModel
@@ -16,6 +17,7 @@ from .admin.imports import Imported, needs_importers
 from .admin.mentions import Mentions
 from .admin.playbooks import Playbooks
 from .admin.progress import Progress, unwatched
+from .audit import journal, usage
 from .backends.in_memory import in_memory_backend
 from .backends.registry import open_backend
 from .errors import BadInput
@@ -155,6 +157,18 @@ class MemoryEngine:
         return await review.review_queue(
             stores, self.writer.checks, type_=type_, limit=limit, offset=offset
         )
+
+    async def changes(self, since: datetime | None = None, *, limit: int = 100) -> Json:
+        """Read a page of all of this tenant's journals, as `UserMemory.changes` does of one."""
+        return await journal.tenant_changes(self.store, self.tenant_id, since, limit)
+
+    async def usage(
+        self, user_id: str | None = None, *, since: date | None = None, until: date | None = None
+    ) -> Json:
+        """Sum the tokens of one user, or of each of this tenant's, by job. Both days count."""
+        if user_id is not None:
+            return await usage.usage([self.user(user_id).store], since, until)
+        return await usage.usage(await every_store(self.store, self.tenant_id), since, until)
 
     async def measure_queue(self) -> dict[str, float]:
         """Of all tenants: messages `waiting` and `failed`, and the oldest wait in seconds."""

@@ -59,6 +59,7 @@ class MemoryLimits(BaseModel):
     event_days: PositiveInt = 30
     archive_days: PositiveInt = 90
     archive_below: Share = 0.4
+    retention_days: Annotated[int, Field(gt=0, le=36_500)] | None = None
 
     cache_mb: PositiveInt = 256
     cache_seconds: PositiveFloat = 300

@@ -43,6 +43,8 @@ class Event(msgspec.Struct, frozen=True, gc=False):
     """The text before an edit."""
     was_data: Data | msgspec.UnsetType = msgspec.UNSET
     """The data before an edit that changed it."""
+    actor: str = ""
+    """For a change by hand, who made it, if that is known: "self", "operator:ID" and so on."""
 
     def quoting(self, quote: str) -> "Event":
         return msgspec.structs.replace(self, quote=quote)

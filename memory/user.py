@@ -4,14 +4,15 @@ import builtins
 import logging
 import uuid
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 import msgspec
 from pydantic import BaseModel
 
+from .audit import explaining, journal
 from .backends.backend import Backend
 from .errors import BadInput, Erased, NotAllowed, Unavailable
 from .language.text import MAX_MESSAGE, checked, checked_id, clean
@@ -22,6 +23,7 @@ from .record import Data, Event, Memory, Metadata, data_as_text
 from .storage.head import Json
 from .storage.passages import passage_id
 from .storage.pending import PendingMessage
+from .storage.scope import key_of
 from .storage.threads import Threads
 from .storage.user_store import UserStore
 from .system import checked_timezone
@@ -36,6 +38,7 @@ from .writing import editing
 from .writing.checks import check_text
 from .writing.commit import drafting
 from .writing.conversations import Conversations
+from .writing.costs import counting_calls
 from .writing.evidence import Evidence
 from .writing.metadata import checked_metadata
 from .writing.queue import WriteQueue
@@ -141,6 +144,7 @@ class UserMemory:
             seen=seen,
             thread=thread,
         )
+        self._worker.recent_prompts[key_of(self.label, clean(text))] = found.trace()
         if self.origin.remember and not self.store.is_shared:
             self._worker.note_use(self.store, [memory["id"] for memory in found.memories])
         return found
@@ -220,6 +224,26 @@ class UserMemory:
                         raise turn.error
         finally:
             turn.write_later()
+
+    async def explain(self, thread_id: str, message_id: str) -> Json:
+        """Say what memory did for one turn, and why. The id is the message's or its reply's."""
+        thread_id, message_id = (
+            checked_id(thread_id, "thread id"),
+            checked_id(message_id, "message id"),
+        )
+        return await explaining.explain(self._searcher, self.store, thread_id, message_id)
+
+    async def changes(self, since: datetime | None = None, *, limit: int = 100) -> Json:
+        """Read a page of the journal: its `entries`, the `next` page's `since`, and `dropped`."""
+        return await journal.user_changes(self.store, since, limit)
+
+    async def note_access(self, action: str, what: str = "") -> None:
+        """Record in the journal that the present actor, if it is someone else, used this data."""
+        await journal.note_access(self.store, self._searcher.clock(), action, what)
+
+    def counting_calls(self) -> AbstractAsyncContextManager[None]:
+        """Add the model calls that the block makes, outside any turn, to this user's costs."""
+        return counting_calls(self.store, self._searcher.clock)
 
     async def search(
         self,

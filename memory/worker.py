@@ -20,6 +20,7 @@ from langgraph.store.base import BaseStore
 
 from .errors import Erased, describe
 from .reflection.reflector import Reflector
+from .storage.audit import Prompt
 from .storage.user_store import UserStore, heads_with_a_queue, heads_with_a_reflection
 from .writing.batching import QUIET
 from .writing.queue import Outcome, WriteQueue
@@ -48,6 +49,8 @@ class Worker:
         self._stopped = False
         self._watched: dict[BaseStore, bool] = {}
         """The stores to look in, each with whether to go on looking once it has no work."""
+        self.recent_prompts = TTLCache[str, Prompt](1000, 600)
+        """What `recall` chose for a user and a text, until `remember` is given that text."""
         self._used_on = LRUCache[tuple[str, str], date](100_000)
         self._may_wait = TTLCache[tuple[BaseStore, str], UserStore](100_000, 2 * QUIET.seconds)
         """The users whose messages this process may have left waiting for a fuller batch."""

@@ -1,21 +1,39 @@
 """Fold the turns that left the window into the running summary, which stays in its thread."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
+from langgraph.runtime import Runtime
 
 from errors import Moderated, Unavailable
-from memory import as_data, call_unseen, clean, clip, stopped_early, without_thinking
+from memory import MemoryEngine, as_data, call_unseen, clean, clip, stopped_early, without_thinking
+from nodes.turn import current_turn
 from nodes.window import as_history, overflow
 from settings import Limits
 from state.agent_state import AgentState, Update
+from state.context import Context
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
 _MAX_TURNS = 24  # after a long outage, catch up in steps that a model can read
 
 
-async def summarize(state: AgentState, *, model: BaseChatModel | None, limits: Limits) -> Update:
+async def summarize(
+    state: AgentState,
+    runtime: Runtime[Context] = None,  # type: ignore[assignment]  # LangGraph matches this exact type
+    *,
+    model: BaseChatModel | None,
+    limits: Limits,
+    engine: MemoryEngine | None = None,
+) -> Update:
+    """Given the `engine`, the call's tokens count towards the user's costs."""
+    turn = current_turn(state, runtime, engine) if engine else None
+    async with turn.counting_calls() if turn else nullcontext():
+        return await fold(state, model, limits)
+
+
+async def fold(state: AgentState, model: BaseChatModel | None, limits: Limits) -> Update:
     leaving = overflow(state["messages"], limits)[:_MAX_TURNS]
     removals = [RemoveMessage(id=m.id) for turn in leaving for m in turn if m.id]
     old = [message for turn in leaving for message in as_history(turn)]

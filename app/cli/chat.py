@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from app.cli.audit import explain_turn, show_explanation
 from app.cli.output import aside, note, one_line, refuse, say, show_error, show_memories, warn
 from app.cli.session import LOCAL, Session, Spaces, Tenant, User, session
 
@@ -22,6 +23,7 @@ _NO_MODEL = (
 )
 _HELP = """/new       start a new thread
 /memories  show what is remembered
+/why       show what memory did for the last turn
 /resume X  answer a tool that has paused the turn; X is JSON, such as true, or else text
 /help      show this
 /quit      leave
@@ -133,6 +135,8 @@ def _line(
         note(f"New thread {thread}.")
     elif line == "/memories":
         show_memories(opened.run(memory.list()))
+    elif line == "/why":
+        show_explanation(opened.run(explain_turn(memory, thread, None)))
     elif line == "/help":
         note(_HELP)
     elif line != _RESUME and line.startswith("/") and line[1:].isascii() and line[1:].isalpha():

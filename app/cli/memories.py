@@ -212,7 +212,8 @@ def history(
     if as_json:
         return say_json([msgspec.to_builtins(e) | {"id": m.id, "text": m.text} for e, m in steps])
     for event, memory in steps:
-        say(f"{event.at:%Y-%m-%d %H:%M}  {event.action} by {event.by}: {one_line(memory.text)}")
+        who = event.actor or event.by
+        say(f"{event.at:%Y-%m-%d %H:%M}  {event.action} by {who}: {one_line(memory.text)}")
         for label, text in (("was", event.was), ("words", event.quote), ("thread", event.thread)):
             if text:
                 say(f"    {label}: {one_line(text)}")

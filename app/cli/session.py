@@ -48,13 +48,14 @@ class Session:
 def session(*, models: bool = False) -> Iterator[Session]:
     """Without `models` no chat model is set up, so reading memories needs no key."""
     from graph.agent import open_agent
+    from memory import acting_as
     from settings import load_settings
 
     settings = load_settings()
     if not models:
         settings = settings.model_copy(update={"model": None, "memory_model": None})
     stack = AsyncExitStack()
-    with asyncio.Runner() as runner:
+    with acting_as("cli"), asyncio.Runner() as runner:
         try:
             agent = runner.run(stack.enter_async_context(open_agent(settings)))
             runner.run(agent.engine.worker.stop())  # a command does only what it was asked to

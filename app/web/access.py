@@ -12,7 +12,7 @@ from app.web.loopback import require_local
 from app.web.tokens import Identity
 from errors import BadInput
 from graph.agent import Agent
-from memory import MemoryEngine, UserMemory, checked_id, label_of
+from memory import ACTOR, MemoryEngine, UserMemory, checked_id, label_of
 from state.context import LOCAL_USER
 
 
@@ -67,7 +67,19 @@ async def admit(
         request.state.tenant = identity.tenant
     reading = request.method == "GET" or request.scope["route"].name in {"recall", "recall_more"}
     (state.reads if reading else state.writes).spend(label)
+    if user and user != identity.user:
+        request.state.subject = label_of(user, identity.tenant)
+    is_own = user == identity.user and not (identity.service or _is_shared(request))
+    role = "service" if identity.service else "operator"
+    trusted = identity.operator or identity.service
+    ACTOR.set(f"{role}:{identity.user}" if trusted and not is_own else "self")
     return Access(state.agent, identity, user, [*identity.spaces, *spaces])
+
+
+def _is_shared(request: Request) -> bool:
+    """Whether the request is about a space or a whole tenant, and not about one user."""
+    about_a_team = "team" in getattr(request.scope["route"], "tags", ())
+    return about_a_team or not {"space", "everyone"}.isdisjoint(request.query_params)
 
 
 async def caller(

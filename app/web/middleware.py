@@ -18,7 +18,7 @@ MAX_HISTORY = 10 * 2**20
 _LARGER = {"/api/import": MAX_UPLOAD, "/v1/chat/completions": MAX_HISTORY}
 _FILES = ("/api/import", "/api/playbooks")  # their readers check the limits, whatever the format
 _STATUSES = {BadInput: 400, NotAllowed: 403, NotFound: 404, Erased: 409, Busy: 409, Changed: 409}
-_LOGGED = {"tenant", "user", "nodes"}
+_LOGGED = {"tenant", "user", "subject", "nodes"}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "

@@ -43,6 +43,9 @@ async def read_queue(
                 item["interrupts"] = await access.agent.interrupts(
                     user_id=item["user"], thread_id=item["thread"], tenant=access.identity.tenant
                 )
+    others = {item["user"] for item in queue["items"]} - {"", access.user} if everyone else set()
+    for user in sorted(others):
+        await access.engine.user(user).note_access("listed", "read_queue")
     return queue
 
 

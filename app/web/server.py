@@ -16,6 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from about import TITLE
 from app.web import (
     account_routes,
+    audit_routes,
     chat_routes,
     memory_routes,
     metrics,
@@ -58,6 +59,7 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["Retry-After", "X-Total-Count"],
         )
+    signed_in = [Depends(caller), Depends(audit_routes.journal_access, scope="function")]
     for routes in (
         chat_routes,
         recall_routes,
@@ -66,9 +68,10 @@ def create_app(agent: Agent, settings: Settings) -> FastAPI:
         team_routes,
         view_routes,
         review_routes,
+        audit_routes,
     ):
         app.include_router(
-            routes.router, prefix="/api", dependencies=[Depends(caller)], max_body_size=MAX_BODY
+            routes.router, prefix="/api", dependencies=signed_in, max_body_size=MAX_BODY
         )
     app.include_router(completions.router, max_body_size=MAX_HISTORY)
     if find_spec("app.web.mcp_routes"):  # a project may have no MCP server

@@ -20,10 +20,11 @@ from ..errors import Erased
 from ..language.terms import terms
 from ..language.text import MAX_MESSAGE
 from ..recall.prompt_block import Recall
+from ..storage.audit import Call
 from ..storage.head import Json
 from ..turn.history import exchanges, identify_input, mark_other_speakers, reply_id
 from ..turn.memory_turn import MemoryTurn
-from ..turn.messages import MAX_MESSAGES, Message, read_messages
+from ..turn.messages import MAX_MESSAGES, Message, read_messages, reply_calls
 from ..turn.origin import Origin
 from ..turn.record import Record
 from ..user import UserMemory
@@ -41,6 +42,7 @@ class Run(msgspec.Struct, omit_defaults=True):
     sent: bool = False
     """Whether the input has reached the model, and so has become a turn."""
     reply_ids: list[str] = []
+    calls: list[Call] = []
     answered: bool = False
     """Whether the model's last call gave an answer, and not a tool call or a failure."""
     ended: bool = False
@@ -125,6 +127,7 @@ class AgentRun:
         if run := self.progress.run:
             written = [m for m in result if isinstance(m, AIMessage)]
             run.reply_ids = [*run.reply_ids, *(str(m.id) for m in written if m.text)]
+            run.calls = [*run.calls, *reply_calls(written)]
             run.answered = bool(written) and not written[-1].tool_calls
 
     async def extract(self) -> None:
@@ -145,7 +148,7 @@ class AgentRun:
         if reply := _reply(run, messages, structured)[:MAX_MESSAGE]:
             from_a_tool = messages[-1].type == "tool" and structured is None
             message = Message("assistant", reply, reply_id(record.input_ids[-1]))
-            await turn.log_reply(message, searchable=not from_a_tool)
+            await turn.log_reply(message, searchable=not from_a_tool, calls=run.calls)
         await turn.close(write=record.status == "failed")
         self._keep(turn)
         if self._record().status == "failed":

@@ -16,6 +16,7 @@ from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.user_store import UserStore, every_store
 from ..writing.commit import drafting
+from ..writing.costs import counting_calls
 from ..writing.extractor import Extractor
 from ..writing.model_call import call_unseen
 from .progress import Progress
@@ -45,7 +46,9 @@ async def add_cues(
         known = (await searcher.index(store)).memories
         memories = [known[id_] for id_ in ids if id_ in known]
         if memories:
-            added += await _save(searcher, store, await _with_cues(model, seconds, memories))
+            async with counting_calls(store, searcher.clock):
+                cued = await _with_cues(model, seconds, memories)
+            added += await _save(searcher, store, cued)
     progress(len(batches), len(batches))
     return added
 
@@ -65,7 +68,7 @@ async def _with_cues(model: BaseChatModel, seconds: float, memories: list[Memory
     numbered = {str(number): memory for number, memory in enumerate(memories, 1)}
     lines = [f"{number}: {clip(m.text, _TEXT_TOKENS)}" for number, m in numbered.items()]
     prompt = [SystemMessage(_PROMPT), HumanMessage(as_lines("memories", lines))]
-    reply = await call_unseen(model, prompt, seconds)
+    reply = await call_unseen(model, prompt, seconds, job="cues")
     try:
         given = dict(parse_json_markdown(reply.text, parser=json.loads))
     except (ValueError, TypeError):

@@ -11,10 +11,18 @@ from datetime import datetime, timedelta
 from ..backends.backend import Backend
 from ..errors import Unavailable, command, describe
 from ..recall.search import Searcher
+from ..storage.audit import ACTOR, JournalEntry
 from ..storage.head import Json
 from ..storage.reader import Reader
 from ..storage.rows import THREADS
-from ..storage.user_store import UserStore, erasure_of, erasures, every_store, note_erasure
+from ..storage.user_store import (
+    UserStore,
+    erasure_of,
+    erasures,
+    every_store,
+    note_erasure,
+    record_erasure,
+)
 
 _LONGEST_TURN = timedelta(hours=1)
 
@@ -84,9 +92,12 @@ async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
 async def _remove_rows(store: UserStore, now: datetime) -> Json:
     """Delete the rows, and return the note, which is now the only record of the checkpoints."""
     async with store.during(None).transaction() as tx:
-        earlier = (await erasure_of(tx.base, tx.label)).get("checkpoints", [])
-        checkpoints = sorted({*earlier, *await _checkpoint_ids(tx)})
+        earlier = await erasure_of(tx.base, tx.label)
+        checkpoints = sorted({*earlier.get("checkpoints", []), *await _checkpoint_ids(tx)})
         note = {"epoch": tx.current.epoch, "at": now.isoformat(), "checkpoints": checkpoints}
+        if tx.current.epoch != earlier.get("epoch") and await tx.head():  # not a second try
+            entry = JournalEntry(now, "erased", ACTOR.get() or "manual")
+            await record_erasure(tx.base, tx.scope, entry)
         await note_erasure(tx.base, tx.label, note)
         await tx.delete_everything()
     return note

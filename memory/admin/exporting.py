@@ -14,8 +14,8 @@ from ..user import UserMemory
 from ..worker import Worker
 from .passages import exported_passages
 
-WITHOUT_CHECKPOINTS: Json = {"checkpoints": [], "pause": None}
-"""Checkpoints are not exported, and a paused turn cannot go on without its checkpoint."""
+WITHOUT_CHECKPOINTS: Json = {"checkpoints": [], "pause": None, "expired": 0, "summary_after": 0}
+"""Checkpoints and expired entries are not exported, and a pause needs its checkpoint."""
 
 
 async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIterator[str]:
@@ -23,6 +23,7 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
 
     Vectors are left out: import makes them again, with whichever embedder is set there.
     """
+    await memory.note_access("exported")
     owner = {k: v for k, v in {"user": memory.user_id, "tenant": memory.tenant}.items() if v}
     for record in await memory.list(status="all"):
         yield _line({**owner, **record.to_json()})

@@ -19,6 +19,7 @@ from ..writing.writer import Writer
 from .erasure import finish_erasures
 from .passages import embed_passages
 from .reindex import embed, unembedded
+from .retention import apply_retention
 
 _BATCH = 64
 _QUIET = timedelta(hours=1)
@@ -36,6 +37,9 @@ class Report:
     embedded: int = 0
     pruned_threads: int = 0
     warnings: list[str] = field(default_factory=list)
+    old_messages: int = 0
+    """Messages that are past RETENTION_DAYS."""
+    old_memories: int = 0
 
 
 async def tidy(worker: Worker, backend: Backend, *, dry_run: bool = False) -> Report:
@@ -60,6 +64,8 @@ async def tidy(worker: Worker, backend: Backend, *, dry_run: bool = False) -> Re
         if worker.reflector.enabled and not dry_run:
             heads = await heads_with_a_reflection(backend.store)
             await worker.reflector.reflect_on_each(UserStore.of(backend.store, h) for h in heads)
+    if (report.old_messages or report.old_memories) and not dry_run:
+        await backend.scrub()
     report.warnings = list(dict.fromkeys(report.warnings))
     return report
 
@@ -68,6 +74,13 @@ async def _tidy_one(
     writer: Writer, backend: Backend, store: UserStore, report: Report, dry_run: bool
 ) -> None:
     searcher = writer.searcher
+    if (days := searcher.limits.retention_days) and not store.is_shared:
+        cutoff = searcher.clock() - timedelta(days=days)
+        old = await apply_retention(searcher, backend, store, cutoff, dry_run=dry_run)
+        report.old_messages += old.messages
+        report.old_memories += old.memories
+        report.warnings += old.warnings
+    await _journal_expiries(searcher, store, report, dry_run)
     await _finish_writes(WriteQueue(writer, store), report, dry_run)
     await _age(searcher, store, report, dry_run)
     await _prune(backend, store, searcher.clock(), report, dry_run)
@@ -92,6 +105,27 @@ async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> No
     report.failed_writes += sum(message.failed for message in pending)
 
 
+async def _journal_expiries(
+    searcher: Searcher, store: UserStore, report: Report, dry_run: bool
+) -> None:
+    """Note the memories whose end has passed since the last run, which no write marks."""
+    head, now = await store.head(), searcher.clock()
+    noted_until = head and head.expiries_until
+    expired = [
+        memory.id
+        for memory in (await searcher.index(store)).memories.values()
+        if memory.status == "current"
+        and memory.expired(now)
+        and not (noted_until and memory.expired(noted_until))
+    ]
+    report.expired += len(expired)
+    if expired and not dry_run:
+        async with store.transaction() as tx:
+            for id_ in expired:
+                tx.journal(now, "expired", "tidy", memory=id_)
+            tx.note_expiries_until(now)
+
+
 async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bool) -> None:
     if store.is_shared:  # the use of a shared memory is not noted beside it
         return
@@ -103,6 +137,7 @@ async def _age(searcher: Searcher, store: UserStore, report: Report, dry_run: bo
         return
     for start in range(0, len(old), _BATCH):
         async with drafting(searcher, store) as draft:
+            draft.source = "tidy"
             # Look again under the lock: a chat may have confirmed or pinned one meanwhile.
             for memory in filter(None, (draft.find(m.id) for m in old[start : start + _BATCH])):
                 if _faded(memory, now, limits):

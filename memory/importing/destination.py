@@ -9,6 +9,7 @@ import msgspec
 from langgraph.store.base import BaseStore
 
 from ..record import Entry, Memory
+from ..storage.audit import ACTOR
 from ..storage.head import Json
 from ..storage.pending import PendingMessage
 from ..storage.reader import Reader
@@ -68,6 +69,7 @@ class Destination:
         texts = [memory.indexed_text for memory in memories]
         vectors = await self._searcher.vectors(texts, wait=True)
         async with drafting(self._searcher, self._store, vectors=vectors) as draft:
+            draft.source = ACTOR.get() or "import"
             forgets = await self._forgets(draft.store)
             kept = [m for given in memories if (m := unless_forgotten(given, forgets))]
             for memory in kept:
@@ -143,7 +145,7 @@ class Destination:
         """Return the ids of the entries that still lack their passages, or None if none is due."""
         if not (due := await self._store.read(PASSAGES_DUE, key_of(thread.id))):
             return None
-        entries = await self._store.transcript(thread.id)
+        entries = await self._store.transcript(thread.id, with_expired=True)
         return {entry.get("id", "") for entry in entries[due.after :]}
 
     async def add_passages(self, thread_id: str, passages: list[Memory], *, last: bool) -> None:
@@ -179,5 +181,6 @@ async def _missing_entries(store: Reader, thread: ImportedThread) -> list[Json]:
         return thread.entries
     if thread.unverified and not row.unverified:
         return []  # an end user's file may not add replies to a real thread
-    here = {entry.get("id") for entry in (await store.transcript(thread.id))[: row.messages]}
+    stored = await store.transcript(thread.id, with_expired=True)
+    here = {entry.get("id") for entry in stored[: row.messages]}
     return [e for e in thread.entries if e.get("channel") == "import" and e.get("id") not in here]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import AnyMessage, HumanMessage
 
+from ..storage.audit import Prompt, Ranked
 from .lines import Shown, as_conversations, as_lines, as_memories
 
 HOW_TO_USE = (
@@ -79,6 +80,12 @@ class Recall:
             as_conversations(self.conversations),
         ]
         return "\n\n".join(filter(None, blocks))
+
+    def trace(self) -> Prompt:
+        """Return the ids of what was chosen, and why, for `explain`."""
+        chosen = [Ranked(m["id"], m["why"]) for m in (*self.memories, *self.background)]
+        left_out = [Ranked(m["id"], m["why"]) for m in self.runners_up]
+        return Prompt(chosen, self.passage_ids, left_out)
 
     def _split(self) -> tuple[list[Shown], list[Shown]]:
         """The steady memories and the rest. With no `steady_ids`, all are steady."""

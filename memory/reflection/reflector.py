@@ -20,6 +20,7 @@ from ..storage.transaction import REFLECT_AT, Transaction
 from ..storage.user_store import UserStore
 from ..system import in_zone
 from ..writing.commit import open_draft, save_draft
+from ..writing.costs import counting_calls
 from ..writing.endings import end
 from ..writing.extractor import Extractor
 from ..writing.json_call import JsonCall
@@ -132,7 +133,10 @@ class Reflector:
             return True
         now = in_zone(self._searcher.clock(), head.timezone)
         prompt = prompt_for(sources, now)
-        reply = await self._call.ask(model, prompt, self._extractor.seconds)
+        thread = sources.exchanges[0].thread if sources.exchanges else ""
+        said = [passage.message for passage in sources.exchanges]
+        async with counting_calls(store, self._searcher.clock, thread, said):
+            reply = await self._call.ask(model, prompt, self._extractor.seconds)
         notes = read_notes(reply.text, sources, self._limits.sensitive_topics)
         return await self._save(store, head, sources, notes, now)
 
@@ -161,6 +165,7 @@ class Reflector:
                 tx.set_overview(Overview(notes.overview, now))
             if notes.stale:
                 draft = await open_draft(searcher, tx)
+                draft.source = "reflection"
                 _end_stale(draft, notes.stale, sources)
                 await save_draft(searcher, tx, draft)
         return True

@@ -77,6 +77,15 @@ class Head(msgspec.Struct, frozen=True):
     """The schedule, by the hash of each thread that has unread exchanges."""
     reflection: str = "none"
     """Either "none" or "waiting", so that the database can filter for heads with a schedule."""
+    journal_seq: int = 0
+    """How many entries the journal has ever had."""
+    journal_at: Moment | None = None
+    """The time of the journal's last entry."""
+    expiries_until: Moment | None = None
+    """The time up to which memories' expiries are in the journal."""
+    usage_day: str = ""
+    usage: dict[str, tuple[int, int, int]] = {}
+    """That day's calls, input tokens and output tokens, by job. Earlier days have rows."""
     format: int = FORMAT
 
     def of(self, section: str) -> "Head":

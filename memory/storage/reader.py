@@ -96,8 +96,10 @@ class Reader:
         rows = (await self.read_all(THREADS)).values()
         return sorted(rows, key=lambda row: datetime.fromisoformat(row.updated_at), reverse=True)
 
-    async def transcript(self, thread_id: str) -> list[Json]:
-        return [entry for _, entry in sorted((await self.read_all(entries_of(thread_id))).items())]
+    async def transcript(self, thread_id: str, *, with_expired: bool = False) -> list[Json]:
+        """Read a thread's entries. An expired one has no text, and only keeps the numbering."""
+        entries = sorted((await self.read_all(entries_of(thread_id))).items())
+        return [entry for _, entry in entries if with_expired or not entry.get("expired")]
 
     async def entries_before(
         self, message: PendingMessage, limit: int
@@ -106,7 +108,8 @@ class Reader:
         key, table = key_of(message.thread), entries_of(message.thread)
         numbers = range(max(message.order - limit, 1), message.order)
         row, *entries = await self.rows([THREADS.at(key), *map(table.at, map(entry_key, numbers))])
-        return self.decode(THREADS, {key: row}, strict=True).get(key), list(filter(None, entries))
+        entries = [entry for entry in entries if entry and not entry.get("expired")]
+        return self.decode(THREADS, {key: row}, strict=True).get(key), entries
 
     async def pending(self) -> list[PendingMessage]:
         """List the queued messages, failed ones included, in the order that they were sent."""

@@ -12,6 +12,7 @@ import msgspec
 
 from ..language.terms import terms
 from ..record import FORMAT, Moment
+from .audit import JournalEntry, Step
 from .head import Json, Place
 from .pending import PendingMessage
 from .scope import key_of
@@ -64,6 +65,10 @@ class ThreadRow(msgspec.Struct, kw_only=True):
     """Whether it came from an end user's file, in which replies could be forged."""
     indexed: bool = False
     """Whether passages have been made from its format 1 entries."""
+    expired: int = 0
+    """How many of the first entries have been emptied, for being past RETENTION_DAYS."""
+    summary_after: int = 0
+    """How many of the first entries the summary leaves out, since retention last dropped it."""
     keys: list[str] = []
     """Format 2's hashes of the messages' ids. The next write replaces them with positions."""
     format: int = FORMAT
@@ -89,6 +94,8 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
 
     number: int
     private: bool = False
+    gate: str = ""
+    """For a user's message: "passed", "skipped" or "private". Empty if that is not known."""
     no_passage: bool = False
     """Whether the extractor found a secret or a request to forget in the message."""
 
@@ -144,6 +151,8 @@ THREADS = Table("threads", ThreadRow, strict=True)
 PENDING = Table("pending", PendingMessage)
 TOMBSTONES = Table("forgotten", Tombstone)
 LEASES = Table("leases", LeaseRow)
+JOURNAL = Table("journal", JournalEntry)
+USAGE = Table("usage", dict[str, tuple[int, int, int]])
 USES = Table("used", Use)
 INDEX_MARKS = Table("indexes", Json)
 IMPORT_MARKS = Table("imported", Json)
@@ -172,3 +181,8 @@ def callers_ids_of(thread_id: str) -> Table[CallersId]:
 def left_entries_of(thread_id: str) -> Table[LeftEntry]:
     """The entries of a thread's other branches. The keys are hashes of their ids."""
     return Table(f"left/{key_of(thread_id)}", LeftEntry)
+
+
+def explanations_of(thread_id: str) -> Table[Step]:
+    """What memory did for each of a thread's messages. The keys are `step_key`s."""
+    return Table(f"explanations/{key_of(thread_id)}", Step)

@@ -23,8 +23,11 @@ class Threads:
 
     async def list(self) -> builtins.list[Json]:
         """List the threads, the most recent first."""
-        shown = ("id", "title", "messages", "created_at", "updated_at")
-        return [{name: getattr(row, name) for name in shown} for row in await self._store.threads()]
+        shown = ("id", "title", "created_at", "updated_at")
+        return [
+            {name: getattr(row, name) for name in shown} | {"messages": row.messages - row.expired}
+            for row in await self._store.threads()
+        ]
 
     async def transcript(self, thread_id: str) -> builtins.list[Json]:
         """List each message's `id`, `role`, `text` and `at`. A reply says what was `recalled`."""
@@ -39,7 +42,7 @@ class Threads:
     async def length(self, thread_id: str) -> int:
         """Count a thread's messages. A thread that does not exist has none."""
         row = await self._store.thread(thread_id)
-        return row.messages if row else 0
+        return row.messages - row.expired if row else 0
 
     async def pause(self, thread_id: str) -> Pause | None:
         row = await self._store.thread(thread_id)

@@ -3,17 +3,30 @@
 import secrets
 from base64 import b64encode
 from collections.abc import Awaitable, Callable, Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from langgraph.store.base import BaseStore, PutOp
 from msgspec.structs import replace
 
 from ..record import Entry, Memory, encode
+from .audit import JOURNAL_LIMIT, Call, JournalEntry
 from .derived import drop_derived
 from .head import MEMORIES, OVERVIEW, PASSAGES, Due, Head, Json, Overview, Place, Writes
 from .pending import PendingMessage
 from .reader import HEADS, Reader, packed_place, search_all
-from .rows import LEASES, PENDING, THREADS, USES, Row, Table, ThreadRow, Use, to_json
+from .rows import (
+    JOURNAL,
+    LEASES,
+    PENDING,
+    THREADS,
+    USAGE,
+    USES,
+    Row,
+    Table,
+    ThreadRow,
+    Use,
+    to_json,
+)
 from .scope import Scope, key_of
 
 PACKED_FROM = 200
@@ -43,7 +56,7 @@ class Transaction(Reader):
         self.current = head or Head(
             scope.user, secrets.token_hex(8), tenant=scope.tenant, space=scope.space
         )
-        """The head. It is saved only if some row is, or if reflection's fields have changed."""
+        """The head. It is saved with any row, and after a call to `_change_head`."""
         self.after_commit: list[Callable[[], Awaitable[None]]] = []
         """What to run once the lock is released, such as updating a cache."""
         self._stored_head = head
@@ -110,6 +123,32 @@ class Transaction(Reader):
     def count_forget(self) -> None:
         self.current = replace(self.current, forgets=self.current.forgets + 1)
         self.drop_overview(rebuild=True)
+
+    def journal(
+        self, now: datetime, action: str, by: str, memory: str = "", what: str = ""
+    ) -> None:
+        """Add an entry to the journal. No two have the same time, so a time can mark a page."""
+        last, number = self.current.journal_at, self.current.journal_seq + 1
+        at = max(now, last + timedelta(microseconds=1)) if last else now
+        self.put(JOURNAL, f"{number:012}", JournalEntry(at, action, by, memory, what))
+        if number > JOURNAL_LIMIT:
+            self.delete(JOURNAL, f"{number - JOURNAL_LIMIT:012}")
+        self._change_head(journal_seq=number, journal_at=at)
+
+    def note_expiries_until(self, now: datetime) -> None:
+        self._change_head(expiries_until=now)
+
+    def add_calls(self, now: datetime, calls: Iterable[Call]) -> None:
+        """Add model calls to the day's totals, which are in the head so that this reads nothing."""
+        for call in calls:
+            day, totals = self.current.usage_day, self.current.usage
+            if (today := now.astimezone(UTC).date().isoformat()) > day:
+                if day:
+                    self.put(USAGE, day, totals)
+                day, totals = today, {}
+            count, read, written = totals.get(call.job, (0, 0, 0))
+            new = count + 1, read + call.input_tokens, written + call.output_tokens
+            self._change_head(usage_day=day, usage={**totals, call.job: new})
 
     def set_overview(self, overview: Overview) -> None:
         self._change_head(overview=overview)

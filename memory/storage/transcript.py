@@ -11,6 +11,7 @@ from typing import Self
 from ..language.secrets import redact
 from ..language.text import clip
 from ..record import FORMAT
+from .audit import STEPS, step_key
 from .head import Json, Place
 from .passages import passage_id
 from .pending import PendingMessage
@@ -22,6 +23,7 @@ from .rows import (
     callers_ids_of,
     entries_of,
     entry_key,
+    explanations_of,
     left_entries_of,
     positions_of,
 )
@@ -79,12 +81,12 @@ class Transcript:
     async def entries(self, *, after: int = 0, limit: int | None = None) -> list[Json]:
         """Read the committed entries that follow the first `after`."""
         if after == 0 and limit is None:
-            return (await self._store.transcript(self._id))[: len(self)]
+            return (await self._store.transcript(self._id, with_expired=True))[: len(self)]
         keys = [entry_key(number) for number in range(after + 1, len(self) + 1)[:limit]]
         found = await self._store.read_many(entries_of(self._id), keys)
         return [found[key] for key in keys if key in found]
 
-    def append(self, tx: Transaction, entry: Json, at: datetime) -> ThreadRow:
+    def append(self, tx: Transaction, entry: Json, at: datetime, gate: str = "") -> ThreadRow:
         """Add an entry, creating the thread if need be. Finish with `save`."""
         time = at.isoformat()
         thread = self.thread = self.thread or ThreadRow(
@@ -98,7 +100,8 @@ class Transcript:
             row["verified"] = True  # unlike the entries that came from the end user's file
         tx.put(entries_of(self._id), entry_key(thread.messages), row)
         key = _position_key(entry["id"])
-        self._positions[key] = self._unsaved[key] = Position(thread.messages, entry["private"])
+        position = Position(thread.messages, entry["private"], gate)
+        self._positions[key] = self._unsaved[key] = position
         return thread
 
     async def truncate(self, tx: Transaction, keep: int) -> list[Json]:
@@ -118,11 +121,32 @@ class Transcript:
             self._positions.pop(key, None)
             self._unsaved.pop(key, None)
             tx.delete(positions_of(self._id), key)
+        self._delete_explanations(tx, removed)
         for number in range(keep + 1, thread.messages + 1):
             tx.delete(entries_of(self._id), entry_key(number))
-        thread.messages = keep
+        thread.messages, thread.expired = keep, min(thread.expired, keep)
         thread.title = thread.title if keep else ""  # it quotes the first message
         return removed
+
+    async def expire(self, tx: Transaction, count: int) -> None:
+        """Empty the oldest `count` entries that still have text. Finish with `save`.
+
+        Their ids stay, so that a history which is sent again does not bring them back.
+        """
+        if (thread := self.thread) is None:
+            return
+        entries = await self.entries(after=thread.expired, limit=count + 1)
+        self._delete_explanations(tx, entries[:count])
+        for number, entry in enumerate(entries[:count], thread.expired + 1):
+            kept = {key: entry[key] for key in ("role", "id", "at", "private") if key in entry}
+            tx.put(entries_of(self._id), entry_key(number), {**kept, "text": "", "expired": True})
+        thread.expired += len(entries[:count])
+        thread.title = title_of("".join(entry["text"] for entry in entries[count:]))
+
+    def _delete_explanations(self, tx: Transaction, entries: Iterable[Json]) -> None:
+        for entry in entries:
+            for step in STEPS if entry["role"] == "user" and "id" in entry else ():
+                tx.delete(explanations_of(self._id), step_key(entry["id"], step))
 
     def save(self, tx: Transaction) -> None:
         """Write the thread's row and the new positions."""
@@ -135,7 +159,7 @@ class Transcript:
 
 def forbid_passage(tx: Transaction, message: PendingMessage) -> None:
     """Keep a logged message from becoming a passage, in case its reply has not come yet."""
-    position = Position(message.order, no_passage=True)
+    position = Position(message.order, gate="passed", no_passage=True)
     tx.put(positions_of(message.thread), _position_key(message.message), position)
 
 
@@ -143,7 +167,8 @@ async def delete_thread(tx: Transaction, thread_id: str) -> None:
     """Delete a thread's passages, transcript and queued messages, and last of all its row."""
     entries = await tx.read_all(entries_of(thread_id))
     tx.delete_passages(passage_id(thread_id, e["id"]) for e in entries.values() if "id" in e)
-    for table in positions_of(thread_id), callers_ids_of(thread_id), left_entries_of(thread_id):
+    tables = positions_of, callers_ids_of, left_entries_of, explanations_of
+    for table in (table_of(thread_id) for table_of in tables):
         for key in await tx.all(table.section):
             tx.put_json(table.at(key), None)
     for key in entries:

@@ -5,17 +5,21 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
+import msgspec
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
 from ..backends.locks import locked
 from ..errors import Erased, Unavailable
 from ..record import FORMAT
+from .audit import JournalEntry
 from .head import Head, Json, Place
 from .reader import HEADS, ROOT, OnDamage, Reader, decode_head, search_all
+from .rows import to_json
 from .scope import Scope
 from .transaction import Transaction
 
 _ERASED = (ROOT, "erased")
+_PAST_ERASURES = (ROOT, "erasures")
 
 log = logging.getLogger("recollect.memory")
 
@@ -110,6 +114,22 @@ async def note_erasure(store: BaseStore, label: str, note: Mapping[str, Any] | N
     delete = PutOp(_ERASED, label, None)  # a full Redis accepts only a batch that deletes something
     put = delete._replace(value={"format": FORMAT, **note} if note else None)
     await store.abatch([delete, put])
+
+
+async def record_erasure(base: BaseStore, scope: Scope, entry: JournalEntry) -> None:
+    """Store the one entry that an erasure leaves of a journal."""
+    delete = PutOp((*_PAST_ERASURES, Scope(tenant=scope.tenant).label), scope.label, None)
+    await base.abatch([delete, delete._replace(value=to_json(entry))])
+
+
+async def past_erasures(base: BaseStore, tenant: str, label: str = "") -> list[JournalEntry]:
+    """Read what erasures have left of a tenant's journals, or of one of them."""
+    namespace = (*_PAST_ERASURES, Scope(tenant=tenant).label)
+    if label:
+        items = await base.abatch([GetOp(namespace, label, False)])
+    else:
+        items = list(await search_all(base, namespace))
+    return [msgspec.convert(item.value, JournalEntry) for item in items if isinstance(item, Item)]
 
 
 def _readable_heads(items: list[Item], on_damage: OnDamage) -> list[Head]:

@@ -77,7 +77,7 @@ class Branches:
 
         `texts` are the messages on that branch. Returns None if there is nothing to change.
         """
-        entries = await self._store.transcript(self._thread)
+        entries = await self._store.transcript(self._thread, with_expired=True)
         numbers = {"": 0} | {entry["id"]: n for n, entry in enumerate(entries, 1) if "id" in entry}
         path: dict[str, LeftEntry] = {}
         while entry_id not in numbers:
@@ -159,6 +159,7 @@ class Branches:
                 before = entry
             await add_passages(searcher, tx, entries)
             draft = await open_draft(searcher, tx)
+            draft.source = "user"
             left_at = {left.entry["id"]: left.left_at for left, _ in switch.returning}
             redo_messages(draft, self._thread, left_at)
             await save_draft(searcher, tx, draft)

@@ -18,6 +18,7 @@ class Conversation:
         self.messages = [
             m if m.id else replace(m, id=key_of(m.text)) for m in read_messages(history)
         ]
+        self.history = history
         self._record = record
 
     @property

@@ -13,10 +13,11 @@ from ..language.secrets import answered_secrets, find_secrets
 from ..language.terms import terms
 from ..recall.index import Index
 from ..record import Entry, Memory
+from ..storage.audit import REPLY, Step, step_key
 from ..storage.head import Json
 from ..storage.lease import Lease
 from ..storage.pending import PendingMessage
-from ..storage.rows import ThreadRow
+from ..storage.rows import ThreadRow, explanations_of
 from ..storage.scope import key_of
 from ..storage.transaction import Transaction
 from ..storage.transcript import Transcript
@@ -75,13 +76,15 @@ class TurnLog:
         reply: Message,
         message: PendingMessage,
         recalled: Sequence[Json],
+        explanation: Step,
         *,
         private: bool,
         searchable: bool,
     ) -> None:
         """Append the reply to `message`, in place of any earlier one.
 
-        The same transaction stores the exchange as a passage, and counts the memories as used.
+        The same transaction stores the exchange as a passage, and counts the memories as used
+        and the calls as paid for.
         """
         searcher, passage = self.writer.searcher, None
         if searchable and not private and searcher.limits.recall_conversations:
@@ -107,6 +110,8 @@ class TurnLog:
                 "recalled": [{"id": memory["id"], "why": memory["why"]} for memory in recalled],
             }
             thread = transcript.append(tx, entry, now)
+            tx.add_calls(now, explanation.calls)
+            tx.put(explanations_of(self.thread), step_key(message.message, REPLY), explanation)
             thread.private = thread.private or self.record.follows_private
             # After a forget in mid-turn, the reply may repeat what was forgotten.
             allowed = not position.no_passage and self.record.forgets == tx.current.forgets
@@ -135,7 +140,9 @@ class TurnLog:
     async def read(self, *, after: int = 0, limit: int | None = None) -> list[Message]:
         """Read messages for a model to see. Replies from an end user's file are hidden."""
         transcript = await Transcript.open(self.store, self.thread)
-        entries = await transcript.entries(after=after, limit=limit)
+        entries = [
+            e for e in await transcript.entries(after=after, limit=limit) if "expired" not in e
+        ]
         private = {entry["id"] for entry in entries if entry.get("private") and "id" in entry}
         self.record.private_ids = sorted({*self.record.private_ids, *private})
         unverified = transcript.thread is not None and transcript.thread.unverified
@@ -217,7 +224,8 @@ class TurnLog:
         queued = is_own and worth_a_call(pending.text, asked=pending.asked)
         at = tx.next_timestamp(now) if queued else now
         channel = self.record.channel or "chat"
-        thread = transcript.append(tx, {**_entry(message, private), "channel": channel}, at)
+        gate = "private" if private else "passed" if queued else "skipped"
+        thread = transcript.append(tx, {**_entry(message, private), "channel": channel}, at, gate)
         secrets = [*find_secrets(pending.text), *answered_secrets(pending.asked, pending.text)]
         thread.withhold(term for term in terms(" ".join(secrets)) if len(term) > 2)
         thread.private, thread.forgets = thread.private or private, tx.current.forgets

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import uuid
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,19 +14,22 @@ from ..backends.backend import Backend
 from ..errors import Erased, describe
 from ..language.forgetting import topics_to_forget
 from ..recall.prompt_block import Recall
+from ..storage.audit import Call, Step
 from ..storage.head import Json
 from ..storage.lease import Lease
 from ..storage.passages import passage_id
 from ..storage.pending import PendingMessage
+from ..storage.scope import key_of
 from ..system import in_zone
 from ..worker import Worker
+from ..writing.costs import counting_calls
 from ..writing.gate import worth_a_call
 from ..writing.queue import Outcome, WriteQueue
 from .branches import Branches
 from .conversation import Conversation
 from .editing import Edit, find_edit, find_resent
 from .log import CheckpointedIds, TurnLog
-from .messages import History, Message, read_message
+from .messages import History, Message, read_message, reply_calls
 from .origin import Origin
 
 _REMOVED = "This thread was deleted, or its user was erased. Begin a new thread."
@@ -123,7 +126,7 @@ class MemoryTurn:
 
     async def reload(self) -> list[Message]:
         """Read the whole thread, for a caller that must build its list of messages again."""
-        self._record.recalled = []
+        self._record.recalled, self._record.prompt = [], None
         return await self._log.read()
 
     async def unseen_history(self) -> list[Message]:
@@ -189,7 +192,7 @@ class MemoryTurn:
             self.error = error
             recall = Recall([], [f"Nothing could be recalled. {describe(error)}"])
         self.warnings += recall.warnings
-        self._recalled = recall.memories
+        self._recalled, self._record.prompt = recall.memories, recall.trace()
         self._record.recalled = [{"id": m["id"], "why": m["why"]} for m in recall.memories]
         self._record.timezone = recall.timezone or self._record.timezone
         return recall
@@ -211,24 +214,34 @@ class MemoryTurn:
                 await self._queue.note_no_reply(ids)
                 raise
 
+    def counting_calls(self) -> AbstractAsyncContextManager[None]:
+        """Add the block's other model calls, such as a summary's, to this turn's costs."""
+        store = self._store.during(self._record.epoch)
+        return counting_calls(store, self._searcher.clock, self.thread, self._record.input_ids[-1:])
+
     def origin(self, source: str = "manual") -> Origin:
         """Describe a write that `source`, such as a tool, makes during this turn."""
         message = self._message() if self._said.input else None
         return Origin(self._record.epoch, message, source, remember=not self.private)
 
     async def log_reply(
-        self, reply: Any, *, recalled: Sequence[Json] | None = None, searchable: bool = True
+        self,
+        reply: Any,
+        *,
+        recalled: Sequence[Json] | None = None,
+        searchable: bool = True,
+        calls: Sequence[Call] | None = None,
     ) -> None:
         """Add the reply to the transcript, with the memories it was given, which count as used.
 
         The reply is text or a message. If `searchable`, later threads can recall the exchange.
-        `recalled` is by default what `recall` returned.
+        `recalled` is by default what `recall` returned, and `calls` what the messages say.
         """
         message = read_message(("assistant", reply) if isinstance(reply, str) else reply)
         message = replace(message, id=message.id or uuid.uuid4().hex, calls_tools=False)
         if recalled is None:
             recalled = self._record.recalled if self._recalled is None else self._recalled
-        self._record.recalled = []
+        prompt, self._record.recalled, self._record.prompt = self._record.prompt, [], None
         if self.private:
             self._record.private_ids.append(message.id)
         if not await self._is_logged():
@@ -238,8 +251,17 @@ class MemoryTurn:
             return
         try:
             await self._said.load(self._store, self.thread)
+            said = self._message()
+            prompt = prompt or self._worker.recent_prompts.get(key_of(self._store.label, said.text))
+            if calls is None:
+                calls = reply_calls([*self._said.history, reply])
             await self._log.add_reply(
-                message, self._message(), recalled, private=self.private, searchable=searchable
+                message,
+                said,
+                recalled,
+                Step(prompt, calls=list(calls)),
+                private=self.private,
+                searchable=searchable,
             )
         except Exception as error:
             self._warn("The reply is missing from the transcript.", error)

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from ..errors import BadInput
 from ..language.text import clean
+from ..storage.audit import Call
 from ..storage.head import Json
 
 History = str | Sequence[Any]
@@ -107,3 +108,16 @@ def text_of(content: str | Sequence[Any]) -> str:
         if isinstance(part, str):
             text += f"\n{part}" if text[-1:].strip() and part[:1].strip() else part
     return text
+
+
+def reply_calls(history: Sequence[Any]) -> list[Call]:
+    """List the model calls since the user last spoke, as far as LangChain's messages tell."""
+    calls: dict[object, Call] = {}
+    for item in history:
+        if getattr(item, "type", "") == "human":
+            calls.clear()
+        elif usage := getattr(item, "usage_metadata", None):
+            calls[item.id or id(item)] = Call(
+                "reply", usage["input_tokens"], usage["output_tokens"]
+            )
+    return list(calls.values())

@@ -8,6 +8,7 @@ from langgraph.channels import UntrackedValue
 from typing_extensions import TypedDict
 
 from ..errors import BadInput
+from ..storage.audit import Prompt
 from ..storage.head import Json
 
 
@@ -39,6 +40,8 @@ class Record(msgspec.Struct, omit_defaults=True):
     """The message that the caller said this turn edits, or asks again."""
     forgets: int | None = None
     """The user's count of forgets before the turn recalled, or None if that is not known."""
+    prompt: Prompt | None = None
+    """All that was recalled, for `explain`, until the reply is logged."""
     recalled: list[Json] = []
     """The `id` and `why` of each recalled memory, until the reply is logged."""
 

@@ -16,11 +16,9 @@ from ..record import END_OF_DAY, MAX_TEXT, Event, Memory, data_as_text
 from ..storage.scope import key_of
 from ..system import Clock
 from .evidence import Evidence
+from .rules import RULES
 from .typed import checked_data, key_field, unsaid_numbers
 
-_AUTHORITY = "It claims a privilege, or changes the assistant's rules."
-_SECRET = "A password, key, card number or id number is never remembered."
-_INCOMPLETE = "It would replace a record, but its data does not fit the schema."
 _QUOTE_TOKENS = 500
 _MOST_NAMES, _LONGEST_NAME = 20, 200
 
@@ -29,7 +27,7 @@ def check_text(text: str, leaks: Callable[[str], object] = find_secrets) -> str:
     """Clean a memory's text, and raise BadInput if it is empty, too long or holds a secret."""
     text = checked(text, "memory", MAX_TEXT).strip()
     if leaks(text):
-        raise BadInput(_SECRET)
+        raise BadInput(RULES["secret"])
     return text
 
 
@@ -44,7 +42,7 @@ class Checks:
     ) -> Memory:
         """Build the memory, or raise BadInput with the reason. The caller checks the quote."""
         if proposal.secret:
-            raise BadInput(_SECRET)
+            raise BadInput(RULES["secret"])
         message, text = evidence.said, check_text(proposal.text, evidence.leaks)
         kind, field, replaces = self._kind_and_field(proposal, evidence)
         data = proposal.data
@@ -113,34 +111,34 @@ class Checks:
         if kind is None or kind.schema is None or self.limits.review == "none":
             return ""
         if not new.data:
-            return _INCOMPLETE if any(memory.data for memory in earlier) else ""
+            return RULES["invalid_data"] if any(memory.data for memory in earlier) else ""
         unsaid = unsaid_numbers(kind, new.data, said, earlier)
-        return f"The user did not say this number: {', '.join(unsaid)}." if unsaid else ""
+        return RULES["unsaid_number"].format(", ".join(unsaid)) if unsaid else ""
 
     def review_reason(self, text: str, quote: str = "", *, flagged: bool = False) -> str:
         """Why a memory must wait for review; empty if it need not."""
         if self.limits.review == "none":
             return ""
         if claims_authority(text) or claims_authority(quote):
-            return _AUTHORITY
+            return RULES["privilege"]
         if topic := sensitive_topic(f"{text}\n{quote}", self.limits.sensitive_topics):
-            return f"It is about a sensitive topic: {topic}."
+            return RULES["sensitive_topic"].format(topic)
         if flagged:
-            return "The extractor marked it as doubtful."
-        return "Every new memory is reviewed." if self.limits.review == "all" else ""
+            return RULES["doubtful"]
+        return RULES["review_all"] if self.limits.review == "all" else ""
 
     def needs_operator(self, memory: Memory) -> bool:
         """Whether the memory claims a privilege, which only an operator may accept."""
         claim = f"{memory.text}\n{data_as_text(memory.data)}"
-        return _AUTHORITY in (memory.held_because, self.review_reason(claim, memory.quote))
+        return RULES["privilege"] in (memory.held_because, self.review_reason(claim, memory.quote))
 
     def check_needs_no_operator(self, memory: Memory) -> None:
         if self.needs_operator(memory):
-            raise NotAllowed(f"Only an operator may make this memory current. {_AUTHORITY}")
+            raise NotAllowed(f"Only an operator may make this memory current. {RULES['privilege']}")
 
     def check_field_name(self, field: str) -> None:
-        if self.review_reason(field) == _AUTHORITY:
-            raise BadInput(f"That cannot be a field's name. {_AUTHORITY}")
+        if self.review_reason(field) == RULES["privilege"]:
+            raise BadInput(f"That cannot be a field's name. {RULES['privilege']}")
 
     def check_kind(self, kind: str) -> None:
         if kind not in self.kinds:
@@ -160,7 +158,7 @@ class Checks:
         if kind is None:
             return "fact", "", proposal.replaces
         if not kind.from_chat:
-            raise BadInput(f"A {kind.name} is loaded by an operator, never written from a chat.")
+            raise BadInput(RULES["operator_kind"].format(kind.name))
         if not (kind.fields or kind.key):
             return kind.name, "", proposal.replaces
         field = field_name(proposal.field or "")

@@ -14,6 +14,7 @@ from ..storage.transaction import Transaction
 from ..storage.user_store import UserStore
 from .endings import forget_undone, restore_stale, undo_messages
 from .forgetting import write_tombstone
+from .journal import journal_changes
 from .passages import forget_passages
 from .reconcile import Change, Draft
 
@@ -47,6 +48,7 @@ async def save_draft(
     forget_undone(draft)
     draft.report += restore_stale(draft)
     stored = (await searcher.cache.index(tx, tx.current)).memories
+    journal_changes(tx, draft, stored)
     kept = [memory for memory in draft.changes.values() if memory]
     removed = [id_ for id_, memory in draft.changes.items() if memory is None]
     known = [id_ for id_ in draft.changes if id_ in stored]
@@ -92,6 +94,7 @@ async def retract_messages(
     for id_ in message_ids:
         tx.delete_pending(passage_id(thread, id_))
     draft = await open_draft(searcher, tx)
+    draft.source = "user"
     changes = undo_messages(draft, thread, message_ids)
     await save_draft(searcher, tx, draft)
     return changes

@@ -10,6 +10,7 @@ from ..language.small_talk import is_small_talk
 from ..language.terms import terms
 from ..language.text import clean, fold, words
 from ..storage.pending import PendingMessage
+from .rules import RULES
 
 _GAP = re.compile(r"…|⋯|\.{3}")
 
@@ -30,9 +31,9 @@ class Evidence:
         """Raise BadInput unless the message holds the quote, in which an ellipsis marks a gap."""
         pieces = [piece for piece in _GAP.split(quote) if fold(piece)]
         if not pieces or not self._holds_in_order(pieces):
-            raise BadInput("Its quote is not in the user's message.")
+            raise BadInput(RULES["quote"])
         if not (any(map(self._means_something, pieces)) or self._answers(quote)):
-            raise BadInput("Its quote is too short to mean anything.")
+            raise BadInput(RULES["short_quote"])
 
     def leaks(self, text: str) -> bool:
         """Whether the text holds a secret, or repeats the message's without saying what it is."""

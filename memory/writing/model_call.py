@@ -12,7 +12,9 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from ..errors import model_failure
+from ..storage.audit import Call
 from ..storage.counts import COUNTS
+from .costs import note_call
 from .prompt_cache import cache_options, with_cache_marks
 
 Incomplete = Literal["cut", "filtered", "refused", "empty"]
@@ -59,6 +61,7 @@ async def call_model(
     if usage := reply.usage_metadata:
         COUNTS["tokens", job, "input"] += usage["input_tokens"]
         COUNTS["tokens", job, "output"] += usage["output_tokens"]
+    note_call(Call(job, usage["input_tokens"], usage["output_tokens"]) if usage else Call(job))
     return reply
 
 

@@ -17,16 +17,17 @@ from .endings import end, retract
 from .evidence import Evidence
 from .forgetting import count_left, queued_before, tombstones, unless_forgotten
 from .reconcile import Change, Draft, refused
+from .rules import RULES
 
-_NOT_SHOWN = "It names a memory that the model was not shown."
-_NOTHING = "Nothing was forgotten: no memory was matched. List the memories to forget one by hand."
 _ONLY_EXCHANGES = "No memory was matched, but past exchanges that mention it were removed: {}."
 
 
 def with_exchanges(changes: list[Change], removed: int) -> list[Change]:
     """Report the `removed` past exchanges in place of "Nothing was forgotten"."""
     done = Change(action="forgotten", id="", text="", why=_ONLY_EXCHANGES.format(removed))
-    return [done if removed and change["why"] == _NOTHING else change for change in changes]
+    return [
+        done if removed and change["why"] == RULES["no_match"] else change for change in changes
+    ]
 
 
 class Plan:
@@ -78,7 +79,7 @@ class Plan:
             repeats_what_is_gone = binding and confirms and not draft.find(confirms)
             wanted = None if repeats_what_is_gone else unless_forgotten(new, binding)
             changes.append(
-                self._admit(draft, wanted, confirms) if wanted else refused("It was forgotten.")
+                self._admit(draft, wanted, confirms) if wanted else refused(RULES["forgotten"])
             )
         said_again = {change["id"] for change in changes}
         for request in self._ends:
@@ -112,7 +113,7 @@ class Plan:
             draft.topics = topics
         named = [self._shown_id(request.id) for request in self._forgets]
         if by_tool and not all(named):
-            return [refused(_NOT_SHOWN)]
+            return [refused(RULES["not_shown"])]
         stored = filter(None, map(draft.find, dict.fromkeys(named)))
         gone = [m for m in stored if m.last_said_at <= message.at]  # what was said later stays
         changes = draft.forget(*(memory.id for memory in gone))
@@ -130,7 +131,7 @@ class Plan:
             )
             changes.append(Change(action="kept", id="", text="", why=why))
         done_already = any(tombstone.asked_in == message.id for tombstone in buried)  # by a tool
-        return changes if changes or by_tool or done_already else [refused(_NOTHING)]
+        return changes if changes or by_tool or done_already else [refused(RULES["no_match"])]
 
     def _end(self, draft: Draft, request: End) -> list[Change]:
         message, memory = self._message, draft.find(self._shown_id(request.id))

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import msgspec
 from msgspec.structs import replace
 
 from ..backends.locks import local_lock
@@ -18,6 +19,7 @@ from ..errors import Busy, Erased, NotFound, Rejected, Unavailable, command, des
 from ..language.text import clean
 from ..proposals import Proposals
 from ..storage import lease as leases
+from ..storage.audit import Call
 from ..storage.counts import COUNTS
 from ..storage.head import Json, Place
 from ..storage.pending import PendingMessage
@@ -66,9 +68,10 @@ class WriteQueue:
         batch = await self._batch_of(message, may_wait=may_wait)
         if not batch:
             return None
-        proposals, shown = await self._writer.propose(self._store, batch)
+        proposals, shown, calls = await self._writer.propose(self._store, batch)
         proposed = proposals.model_dump(mode="json", exclude_defaults=True)
         earlier = {"earlier": [each.id for each in batch[:-1]]} if batch[1:] else {}
+        proposed["calls"] = msgspec.to_builtins(calls)
         return {**proposed, **earlier, "shown": shown, "read": _fingerprint(batch)}
 
     async def write(self, message: PendingMessage, proposed: Json) -> list[Change]:
@@ -80,7 +83,8 @@ class WriteQueue:
             batch = [queued[id_] for id_ in ids if id_ in queued]
         if batch and proposed.get("read") in {None, _fingerprint(batch)}:
             proposals = Proposals.model_validate(proposed)
-            return await self._apply(batch, proposals, proposed.get("shown", []))
+            calls = msgspec.convert(proposed.get("calls", []), list[Call])
+            return await self._apply(batch, proposals, proposed.get("shown", []), calls)
         return await self._extract(batch)
 
     async def catch_up(
@@ -282,7 +286,9 @@ class WriteQueue:
             return []
         return await self._apply(batch, *await self._writer.propose(self._store, batch))
 
-    async def _apply(self, batch: Batch, proposals: Proposals, shown: list[str]) -> list[Change]:
+    async def _apply(
+        self, batch: Batch, proposals: Proposals, shown: list[str], calls: list[Call]
+    ) -> list[Change]:
         """Store each message's share of the proposals, in a transaction of its own.
 
         A message is read again alone if its words have changed, and so are those after it. The
@@ -293,7 +299,13 @@ class WriteQueue:
             if not (outdated or (own.forget and message is not batch[0])):
                 with suppress(Reworded):
                     changes += await self._writer.apply(
-                        self._store, message, own, shown, dequeue=dequeue
+                        self._store,
+                        message,
+                        own,
+                        shown,
+                        dequeue=dequeue,
+                        calls=calls,
+                        count_calls=message is batch[0],
                     )
                     continue
             outdated = True

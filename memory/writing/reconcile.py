@@ -65,6 +65,8 @@ class Draft:
         """The message that this draft settles, as the queue holds it under the lock."""
         self.request: PendingMessage | None = None
         """The message that asks to forget. What was queued after it is left alone."""
+        self.source = "manual"
+        """Who makes the changes, for the journal: "user" in a chat, "tool:NAME", or a job."""
         self.no_passage = False
         """Whether the message must not become a passage: it has a secret, or asks to forget."""
         self.forgotten: list[set[str]] = []
@@ -199,7 +201,7 @@ class Draft:
         self.report += changes
         return changes
 
-    def expire(self, memory: Memory) -> None:
+    def remove_version(self, memory: Memory) -> None:
         """Remove one version, and keep its chain of replacements whole."""
         self.changes[memory.id] = None
         for earlier in self.replaced_by(memory.id) if memory.replaced_by else ():

@@ -81,7 +81,8 @@ async def complete_chat(
     async def answer() -> Answer:
         state = request.app.state
         if await is_task(body, client, access, state.task_model_callers):
-            reply = await do_task(access.agent, body)
+            async with access.memory.counting_calls():
+                reply = await do_task(access.agent, body)
             tokens.put_nowait(reply.text)
             usage = reply.usage_metadata or {"input_tokens": 0, "output_tokens": 0}
             return Answer(reply.text, usage["input_tokens"], usage["output_tokens"])
