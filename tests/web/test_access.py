@@ -41,6 +41,9 @@ ROUTES = {
     "POST threads/{thread_id}/stop": (None, 200, 200, 200),
     "GET views/{thread_id}": (None, 200, 200, 200),
     "GET progress/{thread_id}": (None, 200, 200, 200),
+    "GET explain/{thread_id}": ({"message": "m"}, 200, 404, 200),
+    "GET changes": (None, 200, 200, 200),
+    "GET usage": (None, 403, 403, 200),
     "GET queue": (None, 200, 200, 200),
     "DELETE failed/{failed_id}": (None, 204, 404, 204),
     "GET memories/{memory_id}/mentions": (None, 200, 404, 200),
@@ -110,7 +113,7 @@ async def talk(site, tenant=None):
         ("t", "I sail to Zanzibar", "unreadable"),
     ):
         site.agent.engine.model.script = [extraction]
-        await site.agent.chat(text, user_id="ana", tenant=tenant, thread_id=thread)
+        await site.agent.chat(text, user_id="ana", tenant=tenant, thread_id=thread, message_id="m")
 
 
 def request_for(route, ids, **params):
