@@ -48,9 +48,9 @@ class Throttled(FullSpeed):
     @asynccontextmanager
     async def step(self) -> AsyncIterator[None]:
         async with local_lock("uploads: store"):
-            began = time.thread_time()
+            began = time.monotonic()  # not CPU time: turns also wait for the database and embedder
             yield
-            await asyncio.sleep(time.thread_time() - began)
+            await asyncio.sleep(time.monotonic() - began)
 
     def _collect_with_pauses(self, items: Iterable[T]) -> list[T]:
         collected, self._resumed = [], time.thread_time()
