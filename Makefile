@@ -6,12 +6,34 @@ DEV := $(UV) run
 # With this set, every start would compile the libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-TASKS := install run serve studio demo test lint eval eval-recall eval-gate bench soak
+# Copier would report a mistyped answer with a whole traceback.
+COPIER := $(UV) tool run --quiet --from 'copier>=9.19,<10' python -I -c \
+	'import runpy, sys; sys.tracebacklimit = 0; runpy.run_module("copier", run_name="__main__")'
+# Recollect's last commit. Plain HEAD would add uncommitted changes, which cannot be pinned.
+REF = HEAD~0
+WITH =
+CHOICES = --vcs-ref "$(REF)" $(if $(WITH),-d "parts=[$$(echo $(WITH) | tr -s ' ,' ,)]") $(ARGS)
+
+TASKS := new install run serve studio demo test lint eval eval-recall eval-gate bench soak
 .PHONY: help $(TASKS)
 .SILENT:
 
 help: ## List these targets
 	awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
+
+# Copier asks its questions only in a terminal. docs/starting.md explains the options.
+FROM =
+SOURCE = $(if $(findstring ://,$(FROM)),git+$(FROM:git+%=%),$(or $(FROM),$(CURDIR)))
+NAME =
+new: export DESTINATION = $(TO:~/%=$(HOME)/%)
+new: ## Start a project of your own: TO=../careline, and WITH="cli server mcp shop engine"
+	test -n "$$DESTINATION" || { echo "Say where, as in: make new TO=../careline" >&2; exit 2; }
+	test -z "$$(ls -A "$$DESTINATION" 2>/dev/null | grep -vx .git)" \
+		|| { echo "$$DESTINATION is not empty." >&2; exit 2; }
+	test "$(REF)" != HEAD~0 || test -z "$$(git -C "$(SOURCE)" status --porcelain 2>/dev/null)" \
+		|| echo "Uncommitted changes are left out. REF=HEAD would include them." >&2
+	test -t 0 || { exec </dev/null; unasked=--defaults; }; \
+		$(COPIER) copy $$unasked $(CHOICES) $(if $(NAME),-d "name=$(NAME)") "$(SOURCE)" "$$DESTINATION"
 
 install: ## Install the dev tools and any extras: EXTRAS="mysql redis"
 	$(UV) sync --inexact --compile-bytecode $(addprefix --extra ,$(EXTRAS))

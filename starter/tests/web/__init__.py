@@ -1,0 +1,1 @@
+../../../tests/web/__init__.py

@@ -1,0 +1,1 @@
+../../../tests/web/serving.py

@@ -1,0 +1,1 @@
+../../../tests/web/test_memories.py

@@ -1,0 +1,1 @@
+../../../memory/kinds/__init__.py

@@ -1,0 +1,1 @@
+../../../memory/kinds/builtin.py
