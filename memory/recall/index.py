@@ -155,15 +155,15 @@ class Index:
         found, later = list[Memory](), [memory]
         while later and len(found) < most:
             id_ = later.pop(0).id
-            rows = self["replaced"] & (self["successor"] == crc32(id_.encode()))
-            earlier = [old for old in reversed(self.at(rows)) if old.replaced_by == id_]
+            alike = reversed(self.at(self["successor"] == crc32(id_.encode())))
+            earlier = [old for old in alike if (old.replaced_by, old.status) == (id_, "replaced")]
             found += earlier
             later += earlier
         return found[:most]
 
     def at(self, mask: Mask) -> list[Memory]:
         """The memories of some rows, oldest first."""
-        found = [self.memories[id] for row in np.flatnonzero(mask) if (id := self.ids[row])]
+        found = [self.memories[id] for row in mask.nonzero()[0].tolist() if (id := self.ids[row])]
         return sorted(found, key=lambda memory: (memory.said_at, memory.stored_at, memory.id))
 
     def best(self, scores: Scores, count: int) -> list[int]:

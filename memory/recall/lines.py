@@ -29,7 +29,7 @@ def shown(memory: Memory) -> Shown:
         "kind": memory.kind,
         "field": memory.field,
         "text": memory.text,
-        "details": clip(memory.details, _DETAIL_TOKENS),
+        "details": memory.data and clip(memory.details, _DETAIL_TOKENS),
         "speaker": memory.speaker,
         "space": memory.space,
         "said": memory.last_said_at.date().isoformat(),

@@ -23,6 +23,7 @@ class PassageRules:
         """The first index is the user's own, and the others are those that they share now."""
         self._own, self._indexes = indexes[0], indexes
         self._now, self._topics = now, sensitive_topics
+        self._given: dict[str, list[Memory]] = {}
 
     def visible_part(self, passage: Memory) -> Memory | None:
         """The passage, flagged `private` if a memory in it is. None if it must stay hidden.
@@ -53,8 +54,10 @@ class PassageRules:
 
     def given(self, passage: Memory) -> list[Memory]:
         """The memories that came from the passage's message, or were said again in it."""
-        candidates = [*self._own.of_message(passage.message), *self._repeated[passage.message]]
-        return [memory for memory in candidates if said_in(memory, passage)]
+        if passage.id not in self._given:
+            found = [*self._own.of_message(passage.message), *self._repeated[passage.message]]
+            self._given[passage.id] = [memory for memory in found if said_in(memory, passage)]
+        return self._given[passage.id]
 
     def _find(self, id_: str) -> Memory | None:
         return next((each.memories[id_] for each in self._indexes if id_ in each.memories), None)

@@ -23,7 +23,8 @@ _LATEST = 6
 _MOST_EXCERPTS = 8
 _OVERHEAD = 20  # tokens of a line's date and names
 _SHORTEST = 60  # clipped below this, an excerpt says nothing
-_MISSES = 12  # choosing stops after this many passages that could not be shown
+_SPARE = 12  # some of the best may be hidden
+_MISSES = 4  # the room is full once this many lines have not fitted
 
 Lines = dict[str, tuple[Memory, str]]
 """Passages with their lines for a prompt, by the passage's text, so that a repeat is shown once."""
@@ -76,7 +77,7 @@ class Passages:
 
     def latest(self, tokens: int) -> Lines:
         """The last few exchanges, whatever they were about."""
-        newest = islice(self._allowed(self._newest(_MISSES)), _LATEST)
+        newest = islice(self._allowed(self._newest(_SPARE)), _LATEST)
         return self._fitted(newest, tokens, tokens, tokens // 2)
 
     def _fitted(
@@ -104,7 +105,7 @@ class Passages:
         A question such as "What did you suggest?" shares no word with its answer, so after the
         matches it gets the latest exchanges.
         """
-        spare, asks = limit + _MISSES, self._search.query.is_question
+        spare, asks = limit + _SPARE, self._search.query.is_question
         found = self._allowed(chain(self._best(spare), self._newest(spare) if asks else ()))
         distinct: dict[str, Memory] = {}
         for passage in found:
