@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from ..backends.backend import Backend
-from ..language.forgetting import particulars, telling
+from ..language.forgetting import content_terms, particulars
 from ..language.sentences import sentences
 from ..language.terms import terms
 from ..language.text import GAP
@@ -45,7 +45,7 @@ class Mentions:
         self._events = [event for memory in versions for event in memory.events]
         self._ids = {memory.id for memory in versions}
         self._texts = {m.text for m in versions} | {e.was for e in self._events if e.was}
-        self._wordings = [telling(text) for text in self._texts]
+        self._wordings = [content_terms(text) for text in self._texts]
         self._particulars = {term for text in self._texts for term in particulars(text)}
         self._keep: Collection[str] = ()
         self._also: Collection[str] = ()
@@ -82,7 +82,7 @@ class Mentions:
         for place, found in places:
             repeats = [s.text for s in found if s.repeats]
             similar = [s.text for s in found if not s.repeats and s.shared & rare]
-            if repeats or similar or ("memory" in place and telling(place["title"]) & rare):
+            if repeats or similar or ("memory" in place and content_terms(place["title"]) & rare):
                 listed.append({**place, "sentences": repeats, "similar": similar})
         return listed
 
@@ -171,7 +171,7 @@ class Mentions:
         found = []
         for entry in entries:
             if entry["role"] == "user":
-                quotes = [telling(e.quote) for e in events if e.message == entry.get("id")]
+                quotes = [content_terms(e.quote) for e in events if e.message == entry.get("id")]
             recalled = any(hit["id"] in self._ids for hit in entry.get("recalled", []))
             prompted = entry["role"] != "user" and (recalled or bool(quotes))
             found.append(self._in_text(entry["text"], quotes, prompted=prompted))
@@ -188,7 +188,7 @@ class Mentions:
         """
         found = []
         for sentence in map(str.strip, sentences(text)):
-            said = telling(sentence)
+            said = content_terms(sentence)
             shared = said & self._particulars
             repeats = (
                 any(2 * len(said & quote) > min(len(said), len(quote)) for quote in quotes)

@@ -46,7 +46,7 @@ def topics_to_forget(text: str) -> list[set[str]]:
     """For each plain request to forget, the terms of its topic. "Forget that" has none."""
     said = (clause for sentence in sentences(text) for clause in clauses(sentence))
     requests = (request.search(clause) for clause in said for request in _REQUESTS)
-    return [telling(_NO_TOPIC.sub(" ", request[1])) for request in requests if request]
+    return [content_terms(_NO_TOPIC.sub(" ", request[1])) for request in requests if request]
 
 
 def may_ask_to_forget(text: str) -> bool:
@@ -54,14 +54,14 @@ def may_ask_to_forget(text: str) -> bool:
     return bool(_HINT.search(text))
 
 
-def telling(text: str) -> set[str]:
+def content_terms(text: str) -> set[str]:
     """The terms that stay when a fact is put in other words: no pronouns or particles."""
     return {term for term in terms(text.replace("用户", " ")) if STOP_CHARACTERS.isdisjoint(term)}
 
 
 def particulars(text: str) -> set[str]:
     """The terms that set a memory apart: "Likes figs" is about figs, and not about liking."""
-    return set(terms(_FRAMING.sub(" ", text))) or telling(text)
+    return set(terms(_FRAMING.sub(" ", text))) or content_terms(text)
 
 
 def parts(sentence: str) -> list[str]:

@@ -10,7 +10,7 @@ from datetime import datetime
 
 import msgspec
 
-from ..language.forgetting import particulars, telling
+from ..language.forgetting import content_terms, particulars
 from ..record import FORMAT, Moment
 from .pending import PendingMessage
 from .scope import key_of
@@ -48,7 +48,7 @@ class Tombstone(msgspec.Struct, frozen=True):
 
     def covers(self, text: str) -> bool:
         """Whether the text says one of the forgotten things."""
-        said = _hashed(self.salt, telling(text))
+        said = _hashed(self.salt, content_terms(text))
         return any(restates(said, fact) for fact in self.facts)
 
     def is_mentioned_in(self, text: str) -> bool:

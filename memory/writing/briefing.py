@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 
-from ..language.forgetting import parts, telling, topics_to_forget
+from ..language.forgetting import content_terms, parts, topics_to_forget
 from ..language.secrets import MASK, answered_secrets, redact
 from ..language.sentences import has_question_mark, sentences
 from ..language.text import clip, count_tokens
@@ -56,7 +56,7 @@ async def known_memories(
     tokens = searcher.limits.memory_tokens
     if topics:
         topic = set().union(*topics)
-        on_topic = [memory for memory in stored.values() if topic & telling(memory.text)]
+        on_topic = [memory for memory in stored.values() if topic & content_terms(memory.text)]
         queued = queued_parts(queue, message)[-_MOST_QUEUED:]
         ranked, tokens = chain(queued, islice(ranked, _BEST), on_topic, ranked), 3 * tokens
     standing = index.standing(now)[:_MOST_STANDING]
@@ -90,7 +90,7 @@ def queued_parts(queue: Iterable[PendingMessage], request: PendingMessage) -> li
         if m.id != request.id
         for sentence in sentences(m.text)
         for part in parts(sentence)
-        if telling(part)
+        if content_terms(part)
     ]
 
 

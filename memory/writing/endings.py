@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
-from ..language.forgetting import telling, topics_to_forget
+from ..language.forgetting import content_terms, topics_to_forget
 from ..record import Event, Memory
 from ..storage.tombstone import restates
 from .reconcile import Change, Draft, change, is_undone
@@ -100,8 +100,8 @@ def forget_undone(draft: Draft) -> None:
     facts = list(draft.forgotten)
     topics = topics_to_forget(draft.request.text) if draft.request else []
     for memory in filter(is_undone, draft if facts or topics else ()):
-        said = telling(memory.text)
-        on_topic = any(topic and topic <= said | telling(memory.quote) for topic in topics)
+        said = content_terms(memory.text)
+        on_topic = any(topic and topic <= said | content_terms(memory.quote) for topic in topics)
         if (on_topic or any(restates(said, fact) for fact in facts)) and draft.find(memory.id):
             draft.forget(memory.id)
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from ..language.forgetting import parts, telling
+from ..language.forgetting import content_terms, parts
 from ..language.sentences import sentences
 from ..record import Memory
 from ..storage.pending import PendingMessage
@@ -91,14 +91,14 @@ def count_left(
     The topic is what most of the forgotten have in common. The model has judged those that it was
     `shown`, so they count only if they hold a word of the request too.
     """
-    counts = Counter(term for memory in gone for term in telling(memory.text))
+    counts = Counter(term for memory in gone for term in content_terms(memory.text))
     topic = {term for term, count in counts.items() if count > len(gone) / 2}
-    named = topic & telling(request)
+    named = topic & content_terms(request)
     if len(gone) < 2 or not topic:
         return 0
     left = 0
     for memory in kept:
-        said = telling(memory.text)
+        said = content_terms(memory.text)
         if (named and named <= said) or (memory.id not in shown and not named and topic & said):
             left += 1
     return left
@@ -108,7 +108,7 @@ def _cut(text: str, forgotten: list[set[str]]) -> str:
     """From each sentence, drop the fewest parts in a row that say a forgotten thing."""
     kept = []
     for sentence in sentences(text):
-        pieces = [(part, telling(part)) for part in parts(sentence)]
+        pieces = [(part, content_terms(part)) for part in parts(sentence)]
         for fact in sorted(forgotten, key=len):  # a long quote may also hold another fact
             pieces = [piece for piece in pieces if not restates(piece[1], fact)]
             if span := _span([said for _, said in pieces], fact):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection
 
 from ..errors import BadInput
-from ..language.forgetting import telling, topics_to_forget
+from ..language.forgetting import content_terms, topics_to_forget
 from ..language.text import clip
 from ..proposals import End, Forget, Proposals
 from ..recall.lines import resolve_id
@@ -45,7 +45,7 @@ class Plan:
     async def check(self, proposals: Proposals, checks: Checks) -> None:
         """Turn the proposals into memories or refusals. This reads nothing from the store."""
         self._checks = checks
-        secret = {term for p in proposals.memories if p.secret for term in telling(p.text)}
+        secret = {term for p in proposals.memories if p.secret for term in content_terms(p.text)}
         self._holds_a_secret = bool(secret)
         for proposal in proposals.memories:
             await asyncio.sleep(0)  # there may be hundreds, and other users are waiting
@@ -54,7 +54,7 @@ class Plan:
             corrected: dict[str, object] = {
                 "replaces": list(filter(None, map(self._shown_id, proposal.replaces)))
             }
-            if secret & (telling(proposal.quote) - telling(proposal.text)):
+            if secret & (content_terms(proposal.quote) - content_terms(proposal.text)):
                 corrected["quote"] = ""
             proposal, data_fault = checks.with_valid_data(proposal.model_copy(update=corrected))
             try:
@@ -119,7 +119,7 @@ class Plan:
         changes = draft.forget(*(memory.id for memory in gone))
 
         for part in queued_parts(await queued_before(draft.store, message), message):
-            said = telling(part.text)
+            said = content_terms(part.text)
             if part.id in named or any(topic and topic <= said for topic in topics):
                 draft.forgotten.append(said)
                 why = "It was still waiting to be remembered."

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing_extensions import TypedDict
 
 from ..errors import BadInput, Changed, NotFound
-from ..language.forgetting import telling
+from ..language.forgetting import content_terms
 from ..language.terms import terms
 from ..language.text import same_field, same_text
 from ..recall.index import Index
@@ -185,7 +185,7 @@ class Draft:
         gone = [version for memory in named for version in self.ancestry(memory)]
         gone += self.held_edits(gone)
         self.changes.update(dict.fromkeys(m.id for m in gone))
-        self.forgotten += [telling(text) for m in gone for text in (m.text, m.quote) if text]
+        self.forgotten += [content_terms(text) for m in gone for text in (m.text, m.quote) if text]
         said: dict[str, set[str]] = {}
         for event in (event for memory in gone for event in memory.events if event.quote):
             said.setdefault(event.message, set()).update(terms(event.quote))

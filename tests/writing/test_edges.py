@@ -6,7 +6,7 @@ import pytest
 
 from errors import BadInput
 from memory import PendingMessage
-from memory.language.forgetting import telling
+from memory.language.forgetting import content_terms
 from memory.record import Event
 from memory.storage.tombstone import Tombstone
 from memory.writing.evidence import Evidence
@@ -106,7 +106,7 @@ async def test_a_forget_is_about_its_threads_earlier_messages_whatever_the_clock
 
 
 def test_a_memory_that_only_shares_a_quote_with_a_forgotten_one_loses_the_quote():
-    binding = [Tombstone.of([telling("I keep bees")], NOW)]
+    binding = [Tombstone.of([content_terms("I keep bees")], NOW)]
     neighbour = memory("Rows", quote="I keep bees. I row on Sundays.")
     assert unless_forgotten(neighbour, binding).quote == ""
     assert unless_forgotten(memory("Is an apiarist", quote="I keep bees"), binding) is None
