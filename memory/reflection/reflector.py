@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
-from ..errors import Busy, Erased, Unavailable, describe
+from ..errors import Busy, Erased, Moderated, Unavailable, describe
 from ..recall.lines import resolve_id
 from ..recall.search import Searcher
 from ..record import Entry, Event, Memory
@@ -77,7 +77,7 @@ class Reflector:
             for key, exchanges in (batch for batch in batches if batch[0] not in later):
                 try:
                     saved = await self._reflect_on(store, exchanges)
-                except Unavailable:
+                except Exception:  # or else every look of the worker would pay for another call
                     async with store.transaction() as tx:
                         tx.postpone_reflection(key, now)
                     raise
@@ -135,9 +135,12 @@ class Reflector:
         prompt = prompt_for(sources, now)
         thread = sources.exchanges[0].thread if sources.exchanges else ""
         said = [passage.message for passage in sources.exchanges]
-        async with counting_calls(store, self._searcher.clock, thread, said):
-            reply = await self._call.ask(model, prompt, self._extractor.seconds)
-        notes = read_notes(reply.text, sources, self._limits.sensitive_topics)
+        try:
+            async with counting_calls(store, self._searcher.clock, thread, said):
+                reply = await self._call.ask(model, prompt, self._extractor.seconds)
+            notes = read_notes(reply.text, sources, self._limits.sensitive_topics)
+        except Moderated:  # it would be refused again, and would hold up the rest of its thread
+            notes = Notes({}, (), [])
         return await self._save(store, head, sources, notes, now)
 
     async def _save(
@@ -186,7 +189,7 @@ class Reflector:
 
 
 def _end_stale(draft: Draft, stale: Sequence[Stale], sources: Sources) -> None:
-    """End each memory that is not pinned, if its cause is a later memory that stays current."""
+    """End each memory that is not pinned, if its cause is a later, current memory."""
     shown = [memory.id for memory in sources.memories]
 
     def current(given: object) -> Memory | None:

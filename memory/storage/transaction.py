@@ -177,10 +177,10 @@ class Transaction(Reader):
 
     def postpone_reflection(self, key: str, now: datetime) -> None:
         """After a failure, wait twice as long as after the one before."""
-        if due := self.current.reflections.get(key):
-            delay = min(_FIRST_RETRY * 2 ** min(due.failures, 20), _LAST_RETRY)
-            due = Due(now + delay, due.exchanges, due.failures + 1)
-            self._change_head(reflections={**self.current.reflections, key: due})
+        due = self.current.reflections.get(key, Due())
+        delay = min(_FIRST_RETRY * 2 ** min(due.failures, 20), _LAST_RETRY)
+        due = Due(now + delay, due.exchanges, due.failures + 1)
+        self._change_head(reflections={**self.current.reflections, key: due})
 
     def finish_reflection(self, key: str) -> None:
         self._change_head(

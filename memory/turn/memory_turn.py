@@ -263,6 +263,8 @@ class MemoryTurn:
                 private=self.private,
                 searchable=searchable,
             )
+            if self._worker.reflector.enabled:  # the store may be a graph's own
+                self._worker.watch(self._store.base)
         except Exception as error:
             self._warn("The reply is missing from the transcript.", error)
 

@@ -5,8 +5,22 @@ import pytest
 from langgraph.store.base import PutOp
 
 from graph.agent import open_agent
+from graph.testing import ScriptedModel
 from memory.backends.registry import open_backend
 from tests.backends.inside import drop_connections, on_disk, on_servers
+
+
+@on_disk
+async def test_an_overview_outlives_the_process_but_not_its_source(settings):
+    notes = ScriptedModel({"gists": [], "overview": ["Asks about the sky"]})
+    async with open_agent(settings, model=ScriptedModel(), memory_model=notes) as agent:
+        await agent.chat("Why is the sky blue?", user_id="ana", thread_id="t")
+        await agent.tidy()
+
+    async with open_agent(settings) as agent:
+        assert await agent.memory("ana").overview() == "Asks about the sky"
+        await agent.threads("ana").delete("t")
+        assert await agent.memory("ana").overview() == ""
 
 
 @on_disk

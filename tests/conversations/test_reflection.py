@@ -154,6 +154,26 @@ async def test_the_worker_waits_for_twelve_exchanges_or_a_quiet_thread(start, cl
     await until_the_overview_has("otters")
 
 
+async def test_the_worker_waits_longer_after_each_failure(chat, clock):
+    await chat.say(*DINNER)
+    engine, minutes_of_calls = chat.agent.engine, []
+    engine.model.script = ["Sure!"]
+    for minute in range(29, 40):
+        engine.model.prompts.clear()
+        clock.advance(minutes=29 if minute == 29 else 1)
+        await engine.worker.reflector.reflect_on_each([chat.memory.store], only_due=True)
+        minutes_of_calls += [minute] * len(engine.model.prompts)
+    assert minutes_of_calls == [30, 31, 33, 37]
+
+
+async def test_exchanges_that_a_content_filter_refuses_do_not_hold_up_their_thread(chat):
+    await chat.say(*DINNER, thread="t")
+    await chat.reflect(RuntimeError("content_filter"))
+    await chat.say("Why is the sky blue?", thread="t")
+    [data] = await chat.reflect()
+    assert "Amarela" not in data and "sky" in await chat.memory.overview()
+
+
 async def test_tidy_reflects_but_flush_does_not(chat):
     await chat.say(*DINNER)
     chat.agent.engine.model.script = [NOTES]
