@@ -5,15 +5,15 @@ import time
 
 import numpy as np
 
+from evals.bench.conversation import made_up
 from evals.bench.fixtures import (
     InstantEmbedder,
     memories,
     scratch_database,
-    sentence,
     settings_of,
     stock,
 )
-from memory import MemoryEngine
+from memory import MemoryEngine, clip
 from memory.recall.search import Searcher
 from memory.storage.head import PASSAGES
 
@@ -23,8 +23,8 @@ _EXCHANGES, _ROUNDS = 10_000, 100
 async def exchanges(server: str) -> None:
     chance, engine = random.Random(0), MemoryEngine(searcher=Searcher(embedder=InstantEmbedder()))
     passages = [
-        each.changed(text=f"{each.text}\n{sentence(chance, 60)}", entities=(), relations=())
-        for each in memories(_EXCHANGES, seed=1)
+        each.changed(text=f"{said.user}\n{_as_stored(said.assistant)}", entities=(), relations=())
+        for each, said in zip(memories(_EXCHANGES, seed=1), made_up(_EXCHANGES), strict=True)
     ]
     timings: dict[str, list[float]] = {"None": [], f"{_EXCHANGES:,}": []}
     with scratch_database(server) as url:
@@ -35,7 +35,7 @@ async def exchanges(server: str) -> None:
                 await engine.user(user).recall("warm up")
             await engine.flush()
             for _ in range(_ROUNDS):
-                query = " ".join(chance.choice(passages).text.split()[:8])
+                query = chance.choice(passages).text.partition("\n")[0]
                 for user, times in timings.items():
                     began = time.perf_counter()
                     recall = await engine.user(user).recall(query)
@@ -49,3 +49,7 @@ async def exchanges(server: str) -> None:
         print(
             f"| {user} | {np.median(times):.1f} / {np.percentile(times, 95):.1f} | {ratio:.1f}× |"
         )
+
+
+def _as_stored(reply: str) -> str:
+    return clip(" ".join(reply.split()), 700)
