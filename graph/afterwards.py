@@ -42,8 +42,9 @@ async def _summarize(thread: Thread) -> None:
         if not overflow(before["messages"], thread.limits):
             return
         model, limits = thread.engine.model, thread.limits
-        async with thread.turn(before).counting_calls():
-            update = await fold(cast(AgentState, before), model, limits)
+        turn = thread.turn(before)
+        async with turn.counting_calls():
+            update = await fold(cast(AgentState, before), model, limits, turn)
         for warning in update.pop("warnings", []):
             log.warning("%s", warning)
         folded = {removal.id for removal in update.get("messages", [])}

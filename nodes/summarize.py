@@ -7,8 +7,17 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
 from langgraph.runtime import Runtime
 
-from errors import Moderated, Unavailable
-from memory import MemoryEngine, as_data, call_unseen, clean, clip, stopped_early, without_thinking
+from errors import Busy, Moderated, Unavailable
+from memory import (
+    MemoryEngine,
+    MemoryTurn,
+    as_data,
+    call_unseen,
+    clean,
+    clip,
+    stopped_early,
+    without_thinking,
+)
 from nodes.turn import current_turn
 from nodes.window import as_history, overflow
 from settings import Limits
@@ -27,18 +36,32 @@ async def summarize(
     limits: Limits,
     engine: MemoryEngine | None = None,
 ) -> Update:
-    """Given the `engine`, the call's tokens count towards the user's costs."""
+    """Given the `engine`, the call also reflects on the turns, and its tokens are counted."""
     turn = current_turn(state, runtime, engine) if engine else None
     async with turn.counting_calls() if turn else nullcontext():
-        return await fold(state, model, limits)
+        return await fold(state, model, limits, turn)
 
 
-async def fold(state: AgentState, model: BaseChatModel | None, limits: Limits) -> Update:
+async def fold(
+    state: AgentState, model: BaseChatModel | None, limits: Limits, turn: MemoryTurn | None
+) -> Update:
     leaving = overflow(state["messages"], limits)[:_MAX_TURNS]
-    removals = [RemoveMessage(id=m.id) for turn in leaving for m in turn if m.id]
-    old = [message for turn in leaving for message in as_history(turn)]
+    removals = [RemoveMessage(id=m.id) for each in leaving for m in each if m.id]
+    old = [message for each in leaving for message in as_history(each)]
     if model is None or not old:  # with no model old turns are only dropped
         return {"messages": removals}
+
+    if turn and not any(message.type == "tool" for message in old):  # passages lack tool results
+        ids = [message.id or "" for message in old if message.type == "human"]
+        before = state.get("summary", ""), state.get("summary_mark", "")
+        try:
+            if shared := await turn.summarize(ids, *before, limits.summary_tokens):
+                return {"summary": shared[0], "summary_mark": shared[1], "messages": removals}
+        except Busy:
+            if len(leaving) < 2 * limits.summary_every:
+                return {}
+        except Unavailable as error:
+            return {"warnings": [f"The summary is postponed to the next turn. {error}"]}
 
     share = max(limits.window_tokens * 2 // len(old), 100)
     lines = [{message.type: clip(message.text, share)} for message in old if message.text]

@@ -24,6 +24,8 @@ class AgentState(TurnInput, TurnState, total=False):
 
     # These last as long as the thread.
     summary: str
+    summary_mark: str
+    """Lets the engine tell whether the summary holds only what reflection may read."""
     owner: str
     """A hash of the user who began the thread."""
     timezone: str

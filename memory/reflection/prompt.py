@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from langchain_core.messages import BaseMessage, HumanMessage
@@ -14,13 +15,14 @@ from ..language.review import claims_authority, sensitive_topic
 from ..language.secrets import find_secrets
 from ..language.text import clean, clip
 from ..language.thinking import without_thinking
-from ..recall.lines import as_lines, memory_line, shown
+from ..recall.lines import as_data, as_lines, memory_line, shown
 from ..record import Memory
 from ..storage.head import Json
 from ..writing.extractor import Unreadable
 from ..writing.prompt_cache import system_message
 
 _INSTRUCTIONS = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
+_ADD_SUMMARY = Path(__file__).with_name("summary.md").read_text("utf-8").strip()
 _MESSAGE_TOKENS, _REPLY_TOKENS = 200, 300
 _GIST_TOKENS, _OVERVIEW_TOKENS = 100, 300
 
@@ -36,6 +38,15 @@ SCHEMA = _object(
     stale={"type": "array", "items": _object(id=_TEXT, because=_TEXT)},
 )
 """What the model is asked for. `_Reply` is looser, since not every provider enforces this."""
+SCHEMA_WITH_SUMMARY = _object(**SCHEMA["properties"], summary=_TEXT)
+
+
+class Summary(NamedTuple):
+    """A thread's running summary."""
+
+    text: str
+    mark: str = ""
+    """Set if reflection wrote it. It shows whether a source has been removed since."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,7 @@ class _Reply(msgspec.Struct):
     gists: list[Gist] | None = None
     overview: list[str] | str | None = None
     stale: list[Stale] | None = None
+    summary: object = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +85,13 @@ class Notes:
     """By the id of the passage."""
     overview: tuple[str, ...]
     stale: list[Stale]
+    summary: str
 
 
-def prompt_for(sources: Sources, now: datetime) -> list[BaseMessage]:
+def prompt_for(
+    sources: Sources, now: datetime, summary: str = "", summary_words: int = 0
+) -> list[BaseMessage]:
+    """With `summary_words`, it also asks for the thread's `summary` to be brought up to date."""
     exchanges = []
     for number, passage in enumerate(sources.exchanges, 1):
         asked, _, reply = passage.text.partition("\n")
@@ -88,9 +104,11 @@ def prompt_for(sources: Sources, now: datetime) -> list[BaseMessage]:
         as_lines("overview", (f"- {line}" for line in sources.overview)),
         as_lines("earlier", (f"{p.said_at:%Y-%m-%d}: {p.gist}" for p in sources.earlier)),
         as_lines("memories", map(line_for, sources.memories)),
-        as_lines("exchanges", exchanges),
+        as_data("summary", filter(None, [summary])),
+        as_lines("turns" if summary_words else "exchanges", exchanges),
     ]
-    return [system_message(_INSTRUCTIONS), HumanMessage("\n\n".join(filter(None, parts)))]
+    more = f"\n\n{_ADD_SUMMARY.format(words=summary_words)}" if summary_words else ""
+    return [system_message(_INSTRUCTIONS + more), HumanMessage("\n\n".join(filter(None, parts)))]
 
 
 def line_for(memory: Memory) -> str:
@@ -122,4 +140,6 @@ def read_notes(reply: str, sources: Sources, sensitive_topics: str) -> Notes:
     parts = [given.overview] if isinstance(given.overview, str) else given.overview or []
     lines = chain.from_iterable(part.splitlines() for part in parts)
     overview = "\n".join(filter(None, (checked(line, _OVERVIEW_TOKENS) for line in lines)))
-    return Notes(gists, tuple(clip(overview, _OVERVIEW_TOKENS).splitlines()), given.stale or [])
+    kept = tuple(clip(overview, _OVERVIEW_TOKENS).splitlines())
+    summary = given.summary if isinstance(given.summary, str) else ""
+    return Notes(gists, kept, given.stale or [], summary)

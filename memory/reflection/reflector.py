@@ -7,9 +7,12 @@ since. `storage/derived.py` drops what it wrote when a source is removed later.
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 
-from ..errors import Busy, Erased, Moderated, Unavailable, describe
+from ..errors import Busy, CutOff, Erased, Moderated, Rejected, Unavailable, describe
+from ..language.text import clean, clip
+from ..language.thinking import without_thinking
 from ..recall.lines import resolve_id
 from ..recall.search import Searcher
 from ..record import Entry, Event, Memory
@@ -22,11 +25,21 @@ from ..system import in_zone
 from ..writing.commit import open_draft, save_draft
 from ..writing.costs import counting_calls
 from ..writing.endings import end
-from ..writing.extractor import Extractor
+from ..writing.extractor import Extractor, Unreadable
 from ..writing.json_call import JsonCall
+from ..writing.model_call import stopped_early
 from ..writing.passages import add_passages
 from ..writing.reconcile import Draft
-from .prompt import SCHEMA, Notes, Sources, Stale, prompt_for, read_notes
+from .prompt import (
+    SCHEMA,
+    SCHEMA_WITH_SUMMARY,
+    Notes,
+    Sources,
+    Stale,
+    Summary,
+    prompt_for,
+    read_notes,
+)
 from .sources import Readable
 
 EXCHANGES_IN_A_CALL = REFLECT_AT
@@ -41,6 +54,7 @@ class Reflector:
     def __init__(self, searcher: Searcher, extractor: Extractor) -> None:
         self._searcher, self._limits, self._extractor = searcher, searcher.limits, extractor
         self._call = JsonCall(extractor.model, "notes", SCHEMA, job="reflection")
+        self._summary_call = JsonCall(extractor.model, "notes", SCHEMA_WITH_SUMMARY, job="summary")
 
     @property
     def enabled(self) -> bool:
@@ -101,6 +115,41 @@ class Reflector:
                 if type(error) is Unavailable:  # its subclasses are about one prompt alone
                     return
 
+    async def summarize(
+        self, store: UserStore, passage_ids: Sequence[str], old: Summary, tokens: int
+    ) -> Summary | None:
+        """Reflect on a thread's exchanges, and add them to its summary, in one call.
+
+        Returns None if the summary needs a call of its own. What the call sees can reach the
+        overview, so it must be allowed to read every exchange, and all that `old` was made from.
+        Raises Busy if it may be possible a little later.
+        """
+        head, model = await store.head() if self.enabled else None, self._extractor.model
+        if not (head and model) or len(passage_ids) > EXCHANGES_IN_A_CALL:
+            return None
+        if old.text and old.mark != _mark(head, old.text):
+            return None
+        if self._limits.extract_every > 1 and not set(passage_ids).isdisjoint(head.queued):
+            raise Busy
+        store = store.during(head.epoch)
+        readable = await self._readable(store, head)
+        if not (exchanges := readable.whole_exchanges(passage_ids)):
+            return None
+        sources, now = readable.sources(exchanges), in_zone(self._searcher.clock(), head.timezone)
+        prompt, text = prompt_for(sources, now, old.text, tokens // 2), ""
+        async with Lease(store, "reflection").hold():
+            with suppress(CutOff, Moderated, Rejected, Unreadable):
+                reply = await self._summary_call.ask(model, prompt, self._extractor.seconds)
+                text = "" if stopped_early(reply) else without_thinking(reply.text)
+                if "{" in text:  # otherwise the model gave the summary alone
+                    given, text = text, ""
+                    notes = read_notes(given, sources, self._limits.sensitive_topics)
+                    text = notes.summary
+                    if any(passage.unread for passage in exchanges):
+                        await self._save(store, head, sources, notes, now, restart=True)
+        text = clip(clean(text).strip(), tokens)
+        return Summary(text, _mark(head, text)) if text else None
+
     async def _batches(self, store: UserStore, head: Head, *, older_too: bool) -> list[_Batch]:
         """Oldest first, but a thread that has failed comes last, so that it holds up no other."""
         threads = defaultdict(list)
@@ -144,8 +193,16 @@ class Reflector:
         return await self._save(store, head, sources, notes, now)
 
     async def _save(
-        self, store: UserStore, head: Head, sources: Sources, notes: Notes, now: datetime
+        self,
+        store: UserStore,
+        head: Head,
+        sources: Sources,
+        notes: Notes,
+        now: datetime,
+        *,
+        restart: bool = False,
     ) -> bool:
+        """With `restart`, the thread's count of unread exchanges begins again."""
         ids = tuple(passage.id for passage in sources.exchanges)
         passages = [
             passage.changed(gist=notes.gists.get(passage.id, ""), unread=False, read_with=ids)
@@ -164,6 +221,9 @@ class Reflector:
             ]
             await add_passages(searcher, tx, entries)
             tx.finish_reflection(OVERVIEW)
+            if restart:
+                tx.finish_reflection(key := key_of(passages[0].thread))
+                tx.schedule_reflection(key, now)
             if notes.overview:
                 tx.set_overview(Overview(notes.overview, now))
             if notes.stale:
@@ -186,6 +246,11 @@ class Reflector:
                 tx.finish_reflection(key)
                 if has_grown or key in waiting:  # an exchange is read only after its extraction
                     tx.schedule_reflection(key, now)
+
+
+def _mark(head: Head, summary: str) -> str:
+    """Return a value that changes with the summary, and whenever the overview is dropped."""
+    return key_of(head.epoch, str(head.removals), summary)
 
 
 def _end_stale(draft: Draft, stale: Sequence[Stale], sources: Sources) -> None:

@@ -43,6 +43,12 @@ class Readable:
         waiting = passage.id in self._head.queued
         return stored and not waiting and self._rules.visible_part(passage) == passage
 
+    def whole_exchanges(self, ids: Sequence[str]) -> list[Memory]:
+        """These passages, or none unless each one exists, has its reply and may be read."""
+        found = [self._passages.memories.get(id_) for id_ in ids]
+        whole = [each for each in found if each and "\n" in each.text and self.allows(each)]
+        return whole if len(whole) == len(ids) else []
+
     def sources(self, exchanges: Sequence[Memory]) -> Sources:
         """The exchanges, with their memories and older ones like them."""
         own, overview = self._own, self._head.overview

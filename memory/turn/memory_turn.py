@@ -14,6 +14,7 @@ from ..backends.backend import Backend
 from ..errors import Erased, describe
 from ..language.forgetting import topics_to_forget
 from ..recall.prompt_block import Recall
+from ..reflection.prompt import Summary
 from ..storage.audit import Call, Step
 from ..storage.head import Json
 from ..storage.lease import Lease
@@ -338,6 +339,21 @@ class MemoryTurn:
                 return Outcome(await self._queue.write(message, proposals), finished=1)
         except Exception as error:
             return Outcome(warnings=[await self._note_failure(message, error)])
+
+    async def summarize(
+        self, message_ids: Sequence[str], summary: str, mark: str, tokens: int
+    ) -> tuple[str, str] | None:
+        """Add some of the user's messages and their replies to a summary, and reflect on them.
+
+        Returns the new summary and its `mark`, to pass in next time. Returns None if the caller
+        must summarise them itself. Raises Busy if it is worth asking again after the next turn,
+        and Unavailable if the model is down.
+        """
+        ids = [passage_id(self.thread, id_) for id_ in message_ids]
+        with suppress(Erased, OSError):
+            old = Summary(summary, mark)
+            return await self._worker.reflector.summarize(self._store, ids, old, tokens)
+        return None
 
     def write_later(self) -> asyncio.Task[Outcome]:
         """Have the worker do `catch_up`, `propose` and `write` now. `flush` waits for it."""

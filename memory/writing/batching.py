@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from itertools import chain, zip_longest
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from ..errors import BadInput
 from ..language.forgetting import may_ask_to_forget
 from ..language.text import count_tokens
 from ..proposals import Forget, Proposal, Proposals
+from ..recall.rank import in_turn
 from ..recall.search import Searcher
 from ..storage.pending import PendingMessage
 from ..storage.user_store import UserStore
@@ -59,7 +59,7 @@ async def known_for_batch(searcher: Searcher, store: UserStore, batch: Batch) ->
     tokens = max(sum(map(count_tokens, lines.values())) for lines in each)
     tokens += (len(batch) - 1) * searcher.limits.memory_tokens // 4
     known: dict[str, str] = {}
-    for id_, line in filter(None, chain(*zip_longest(*(lines.items() for lines in each)))):
+    for id_, line in in_turn(lines.items() for lines in each):
         if id_ not in known and (tokens := tokens - count_tokens(line)) >= 0:
             known[id_] = line
     return known

@@ -21,6 +21,11 @@ from .model_call import call_unseen, stopped_early
 from .prompt_cache import system_message
 
 _PROMPT = Path(__file__).with_suffix(".md").read_text("utf-8").strip()
+_IN_PARTS = (
+    "The user's message is in numbered parts, sent one after another. Note facts from every part, "
+    "and take each quote from a single part. If a part corrects an earlier one, note only the "
+    "correction."
+)
 _PASSAGE_TOKENS = 120
 
 
@@ -53,13 +58,20 @@ class Extractor:
         self.call = JsonCall(model, "memories", schema(writable), job="extraction")
 
     async def propose(
-        self, message: PendingMessage, known: Sequence[str], earlier: Sequence[str] = ()
+        self,
+        message: PendingMessage,
+        known: Sequence[str],
+        earlier: Sequence[str] = (),
+        *,
+        in_parts: bool = False,
     ) -> Proposals:
+        """`in_parts` says that the message is a batch of several, joined as numbered parts."""
         if self.model is None:
             return Proposals(memories=[Proposal(text=p, quote=p) for p in _passages(message.text)])
         parts = [
             as_lines("known", known),
             as_lines("earlier", earlier),
+            _IN_PARTS if in_parts else "",
             f"The message was written on {message.at:%A %Y-%m-%d}.",
         ]
         system = system_message(self._prompt, "\n\n".join(filter(None, parts)))
@@ -68,7 +80,7 @@ class Extractor:
             reply = await self.call.ask(self.model, prompt, self.seconds)
         except (CutOff, Moderated) as error:  # about this message alone, so not an outage
             if earlier and isinstance(error, Moderated):  # an earlier message may be the cause
-                return await self.propose(message, known)
+                return await self.propose(message, known, in_parts=in_parts)
             raise Unreadable(str(error)) from None
         if why := stopped_early(reply):
             raise Unreadable(f"The extractor's reply was {why}.")

@@ -62,7 +62,9 @@ class Writer:
             earlier = await earlier_for_batch(store, batch)
         with collecting_calls() as calls:
             try:
-                proposals = await self.extractor.propose(as_one(batch), [*known.values()], earlier)
+                proposals = await self.extractor.propose(
+                    as_one(batch), [*known.values()], earlier, in_parts=len(batch) > 1
+                )
             except Exception:  # a reply that cannot be read is paid for too
                 ids = [message.message for message in batch]
                 await save_calls(store, self.searcher.clock, calls, batch[0].thread, ids)
