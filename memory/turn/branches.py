@@ -7,7 +7,7 @@ reverses the retractions, so a memory that has been forgotten cannot come back.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import dropwhile
 
 from msgspec.structs import replace
@@ -90,7 +90,10 @@ class Branches:
             return None
         keep = len(shared) if path else len(entries) - len(await self._left_by_caller(later))
         by_hash = {self._hash(text): text for text in texts}
-        returning = [(left, by_hash.get(left.text_hash, "")) for left in reversed(path.values())]
+        returning = [
+            (left, "" if self._is_past_retention(left) else by_hash.get(left.text_hash, ""))
+            for left in reversed(path.values())
+        ]
         switch = Switch(shared, later, keep, returning)
 
         record, ids = self._log.record, [entry.get("id", "") for entry in entries[:keep]]
@@ -143,6 +146,7 @@ class Branches:
         searcher, passages = writer.searcher, self._passages(switch.shared, restored)
         vectors = await searcher.vectors([passage.text for passage in passages.values()])
         async with self._log.transaction([]) as (tx, transcript):
+            unread = searcher.limits.reflects and writer.extractor.model is not None
             entries, before = list[Entry](), switch.shared[-1] if switch.shared else {}
             for left, entry in restored:
                 thread = transcript.append(tx, entry, datetime.fromisoformat(entry["at"]))
@@ -155,9 +159,13 @@ class Branches:
                     passage = passages.get(entry["id"])
                     if passage := passage and allowed_part(passage, thread):
                         vector = vectors.get(passage.text, b"")
-                        entries.append(Entry(passage, vector, searcher.embedder_name))
+                        entries.append(
+                            Entry(passage.changed(unread=unread), vector, searcher.embedder_name)
+                        )
                 before = entry
             await add_passages(searcher, tx, entries)
+            if entries and unread:
+                tx.schedule_reflection(key_of(self._thread), searcher.clock())
             draft = await open_draft(searcher, tx)
             draft.source = "user"
             left_at = {left.entry["id"]: left.left_at for left, _ in switch.returning}
@@ -182,6 +190,14 @@ class Branches:
         return PendingMessage.of(
             entry["text"], thread=self._thread, id_=entry["id"], at=at, asked=asked
         )
+
+    def _is_past_retention(self, left: LeftEntry) -> bool:
+        searcher = self._log.writer.searcher
+        age, days = (
+            searcher.clock() - datetime.fromisoformat(left.entry["at"]),
+            searcher.limits.retention_days,
+        )
+        return bool(days and age > timedelta(days=days))
 
     def _hash(self, text: str) -> str:
         return key_of(self._thread, text.strip())

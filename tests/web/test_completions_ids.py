@@ -99,8 +99,9 @@ async def test_an_edit_retracts_and_a_return_restores_with_no_extraction(site):
 
 async def test_the_first_message_can_be_edited_and_a_refused_edit_retracts_nothing(site):
     bees, _ = await chat(site, BEES, ROWS)
-    with pytest.raises(openai.BadRequestError):
-        await bees.edit("x" * 100_001)
+    for too_long in "x" * 100_001, f'{SAILS}\nAttached file "a":{"x" * 100_001}':
+        with pytest.raises(openai.BadRequestError):
+            await bees.edit(too_long)
     assert await stored(site) == ([BEES, ROWS], [[BEES, ROWS]])
     await bees.edit(SAILS)
     assert await stored(site) == ([SAILS], [[SAILS]])
@@ -215,6 +216,16 @@ async def test_a_return_with_a_capped_history_still_restores_the_memories(site):
     await rows.edit(CANOE)
     await sails.then("Thanks", last=3)
     assert await stored(site) == ([BEES, ROWS, SAILS], [[BEES, "[…]", SAILS, "Thanks"]])
+
+
+async def test_a_return_does_not_bring_back_text_that_is_past_retention(clock):
+    async with open_site(retention_days=30) as site:
+        site.agent.engine.searcher.clock = clock
+        _, rows = await chat(site, BEES, ROWS)
+        await rows.edit(CANOE)
+        clock.advance(days=31)
+        await rows.then("Thanks")
+        assert (await stored(site))[1] == [[BEES, "[…]", "Thanks"]]
 
 
 async def test_guidance_for_a_new_reply_reaches_the_model_and_is_not_stored(site):

@@ -171,7 +171,7 @@ async def _read(access: Access, thread: str) -> list[_Logged]:
         if entry["role"] == "user":
             logged.append(_Logged(entry["text"], id=entry["id"], last_id=entry["id"]))
         elif logged:
-            logged[-1].reply, logged[-1].last_id = entry["text"], entry["id"]
+            logged[-1].reply, logged[-1].last_id = entry["text"], entry.get("id", "")
     return logged
 
 

@@ -46,6 +46,7 @@ class ClientTurn:
     async def answer(self) -> Answer:
         """Requests of one chat wait for each other, so that two cannot each start its thread."""
         sent, threads = self.chat.exchanges, self.access.memory.threads
+        attached = _latest_attached(self.chat)  # it may refuse, so it comes before any retraction
         one_chat = self.client.chat and not self.client.temporary
         name = self.client.chat if one_chat else json.dumps([each.said for each in sent])
         async with threads.lease(f"client\0{name}").hold_when_free():
@@ -54,7 +55,7 @@ class ClientTurn:
             async with self.live_turns.running(threads, thread, self.live):
                 turn = None
                 try:
-                    turn = await self._chat(place, thread)
+                    turn = await self._chat(place, thread, attached)
                 finally:
                     with suppress(Unavailable):  # the next request is then placed by its text
                         await note_ids(place, self.client, self.access)
@@ -72,7 +73,7 @@ class ClientTurn:
             turn.reply + pause, spent["input_tokens"], spent["output_tokens"], turn.incomplete
         )
 
-    async def _chat(self, place: Place, thread: str) -> Turn:
+    async def _chat(self, place: Place, thread: str, attached: list[str]) -> Turn:
         *before, last = place.messages
         clients_id = self.client.message if self.client.has_message_ids else None
         # A reply loses the white space at its start, so a continuation needs that put back.
@@ -92,7 +93,7 @@ class ClientTurn:
             replaces=place.replaces,
             preceded_by=[message.content for message in before],
             reply_prefix=last.reply + space,
-            instructions=self._instructions(place),
+            instructions=self._instructions(place, attached),
             # A client locks its input box until the stream has ended.
             wait=self.on_token is None or place.thread is None,
             stop=self.live.stop,
@@ -101,7 +102,7 @@ class ClientTurn:
         )
         return replace(turn, reply=space + turn.reply)
 
-    def _instructions(self, place: Place) -> str:
+    def _instructions(self, place: Place, attached: list[str]) -> str:
         """Return what the model is told for this turn alone. An end user cannot set its rules."""
         identity, system = self.access.identity, self.chat.system
         earlier, room = list[Json](), self.access.agent.settings.window_tokens
@@ -112,7 +113,7 @@ class ClientTurn:
             earlier.insert(0, {"said": exchange.said, "reply": exchange.reply})
         blocks: dict[str, list[Any]] = {
             "earlier_messages": earlier,
-            "attached": _latest_attached(self.chat),
+            "attached": attached,
             "guidance": [place.guidance] if place.guidance else [],
             "reply_so_far": [place.messages[-1].reply] if place.messages[-1].reply else [],
         }
