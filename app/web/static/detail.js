@@ -6,7 +6,7 @@ import { offerToForget } from "./forget.js";
 import { recordForm } from "./record.js";
 import { explain } from "./sentences.js";
 import { me, refresh } from "./shown.js";
-import { day, moment, t, term } from "./words.js";
+import { actor, day, moment, t, term } from "./words.js";
 
 let shown;
 let owner; // the query that names a user or a space, if it is not the user in view
@@ -22,7 +22,7 @@ export const mayChange = ({ space }) => !space || me.operator;
 export function labels(memory) {
   const status = statusOf(memory);
   return [
-    tag([memory.kind, memory.field].filter(Boolean).map(term).join(" · ")),
+    tag([memory.kind, memory.field].filter(Boolean).map((name) => term(name)).join(" · ")),
     status !== "current" && tag(term(status), "warn"),
     memory.pinned && tag(term("pinned"), "warn"),
     memory.confirmations > 1 && tag(t("saidTimes", memory.confirmations)),
@@ -63,9 +63,9 @@ async function load(id, saved = {}) {
   $("history").replaceChildren(...history.map(step).reverse());
 }
 
-function step({ at, action, by, quote, was, was_data, id, text }) {
+function step({ at, action, by, actor: who, quote, was, was_data, id, text }) {
   return el("li", {},
-    el("p", {}, el("b", {}, term(action)), " ", el("span.note", {}, `${moment(at)} · ${term(`by ${by}`)}`)),
+    el("p", {}, el("b", {}, term(action)), " ", el("span.note", {}, `${moment(at)} · ${actor(who || by)}`)),
     id !== shown.id && el("p.text", {}, t("otherVersion", text)),
     was && el("p.text", {}, t("was", was)),
     was_data && fields(was_data),

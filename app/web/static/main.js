@@ -3,7 +3,9 @@
 import "./chat.js";
 import "./composer.js";
 import "./data.js";
+import "./journal.js";
 import "./map.js";
+import "./overview.js";
 import "./queue.js";
 import "./spaces.js";
 import "./threads.js";

@@ -4,7 +4,8 @@ import { memoryLink } from "./detail.js";
 import { $, action, button, el, tag } from "./dom.js";
 import { correct, readyToSend, regenerate } from "./resending.js";
 import { explain } from "./sentences.js";
-import { moment, reasons, t, term } from "./words.js";
+import { memoryLine, showWhy } from "./why.js";
+import { moment, t, term } from "./words.js";
 
 /** The page's only markup from outside. The server has made it safe: see app/web/markdown.py. */
 export const markdown = (html) => el("div.bubble.markdown", { innerHTML: html ?? "" });
@@ -28,19 +29,11 @@ export function reply({ id, at, html, incomplete, recalled = [] }, memories, ask
     el("div.row.under", {},
       recalled.length > 0 && el("details", {},
         el("summary", {}, t("recalledCount", recalled.length)),
-        el("ul", {}, recalled.map((hit) => recall(hit, memories[hit.id]))),
+        el("ul", {}, recalled.map((hit) => memoryLine(hit, memories))),
       ),
+      id && button("button.quiet.small", "why", () => showWhy(id, memories)),
       at && asked?.id && button("button.quiet.small", "regenerate", async () => (await readyToSend()) && regenerate(asked)),
     ),
-  );
-}
-
-function recall({ id, why = [] }, memory) {
-  const missing = id.startsWith("digest-") ? "digest" : "gone"; // a digest is never stored
-  return el("li.tags", {},
-    memory ? memoryLink({ id, ...memory }) : t(missing),
-    memory?.space && tag(t("space", memory.space)),
-    el("p.note", {}, reasons(why)),
   );
 }
 

@@ -203,8 +203,12 @@ async def test_a_member_reads_a_space_and_an_operator_edits_it(serve):
         await expect(page.locator("#detail-text")).not_to_be_editable()
         await expect(page.locator("#add:visible, #pin:visible, #forget:visible")).to_have_count(0)
 
-        await site.open_as("op", "space=shop", operator=True)
-        await site.press(price.text)
+        await page.evaluate(
+            "(t) => sessionStorage.token = t", site.tokens.mint("op", operator=True)
+        )
+        await site.reload()
+        await page.click("#messages summary")
+        await site.press(price.text, "#messages")
         await page.fill("#detail-text", f"{price.text}0")
         await site.press(_("Save", "保存"), "#detail")
         await site.shows(CARDS, [f"{price.text}0"])
