@@ -72,7 +72,8 @@ class TurnStream:
             return _PING
         if token is None or not self._html:
             return None if token is None else _event("token", {"text": token})
-        await asyncio.sleep(self._rendered / _RENDERED_PER_SECOND)
+        if self._turn:  # the end of the turn, as after Stop, is shown at once
+            await asyncio.wait([self._turn], timeout=self._rendered / _RENDERED_PER_SECOND)
         text = "".join(self.live.tokens)
         self._rendered = len(text)
         return _event("html", {"html": await asyncio.to_thread(to_html, text)})

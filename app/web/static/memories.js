@@ -69,9 +69,10 @@ function nothing({ q, kind, status }) {
 
 function card(memory) {
   const same = ({ id }) => id === memory.id;
+  const unsaid = Object.entries(memory.data).filter(([name]) => !memory.text.includes(`${name}: `));
   return el("li", {},
     memoryLink(memory, { id: `memory-${memory.id}` }),
-    fields(memory.data),
+    fields(Object.fromEntries(unsaid)),
     memory.why && el("p.note", {}, reasons(memory.why)),
     el("div.tags", {},
       labels(memory),

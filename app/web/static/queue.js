@@ -29,6 +29,7 @@ async function load() {
   pages.show(items.length, type ? found[type] : total);
 }
 
+/** Its text is shown in full: nobody should approve words that they cannot see. */
 function card(item) {
   const { type, id, user, space, text, at, version } = item;
   if (!firstSeen.has(id) && !$("review").hidden) firstSeen.set(id, version);
@@ -40,7 +41,7 @@ function card(item) {
       me.operator && user && el("button.link.who", { onclick: action(() => showUser(user, item.thread)) }, user),
       el("time.note", { dateTime: at }, moment(at)),
     ),
-    el("p.text", {}, text), // in full: nobody should approve words that they cannot see
+    el("p.text", {}, type === "paused" ? t("inThread", text) : text),
     { held, failed, paused }[type](item, { user, space }),
   );
 }

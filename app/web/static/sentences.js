@@ -18,6 +18,8 @@ const SENTENCES = [
   ["Searched by keyword alone", "这次只按关键词搜索。"],
   ["The embedder has changed", "向量模型已更换，部分记忆只能按关键词找到。"],
   ["missing from the transcript", "这条回复没能存入会话记录。"],
+  ["Its reply failed", "它的回复失败了，稍后会自动处理。"],
+  ["The reply is not in the transcript yet", "这条回复还没存入会话记录。"],
   ["This message could not be queued", "这条消息没能加入记忆队列。"],
 
   ["The token was refused", "令牌无效或已过期。"],
@@ -58,6 +60,10 @@ const SENTENCES = [
 
   ["A line was left out", "有一行未导入。"],
   ["The file holds spaces or several users", "文件包含多个用户或共享空间，请用命令行导入。"],
+  ["was skipped, as", "有一个会话无法读取，已跳过。"],
+  ["older messages are not extracted from", "较早的消息不会被提取记忆，上限是 {0} 条。"],
+  ["unfinished messages are queued again", "部分未处理完的消息不会再处理。"],
+  ["there is a next page", "这个文件还有下一页，请逐页导入。"],
   ["holds no rows", "文件里没有内容。"],
   ["Line ", "第 {0} 行有问题。", "Nothing was imported"],
   ["Nothing was imported", "文件的格式有误，没有导入任何内容。"],

@@ -110,7 +110,7 @@ const WORDS = {
   waiting: ["This is waiting for review, and is not used until it is approved.", "此内容正在等待审核，通过后才会生效。"],
   forgetTitle: ["Forget this memory?", "遗忘这条记忆？"],
   whatGoes: ["The memory, its other versions and its history go. This cannot be undone.", "这条记忆及其旧版本和历史都会删除，且无法撤销。"],
-  wordsStay: ["These sentences ({0}) stay in conversations and in exports, and the assistant may see them there:", "以下 {0} 句话仍会留在会话和导出文件里，助手在这些会话中仍可能看到："],
+  wordsStay: ["Unless they are ticked, these sentences ({0}) stay in conversations and in exports, and the assistant may see them there:", "如不勾选，以下 {0} 句话仍会留在会话和导出文件里，助手在这些会话中仍可能看到："],
   noWordsStay: ["No conversation was found to repeat its words.", "没有发现重复这些内容的会话。"],
   inThread: ["Conversation: {0}", "会话：{0}"],
   inMemory: ["Another memory: {0}", "另一条记忆：{0}"],

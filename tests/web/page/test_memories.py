@@ -123,8 +123,11 @@ async def test_forget_says_what_stays_and_removes_what_the_user_chooses(serve):
 
 
 async def test_an_export_is_previewed_and_comes_back_whole_after_an_erasure(serve, tmp_path):
+    def extract(prompt):
+        return "unreadable" if "I row" in prompt[-1].text else word_for_word(prompt)
+
     provider = Provider()
-    site = await serve(word_for_word, replies=[provider], **SIGN_IN)
+    site = await serve(extract, replies=[provider], **SIGN_IN)
     page, file = site.page, tmp_path / "memories.jsonl"
 
     async def stored():
@@ -133,6 +136,7 @@ async def test_an_export_is_previewed_and_comes_back_whole_after_an_erasure(serv
 
     async for _ in site.each_language("thread=t"):
         await site.agent.chat("I keep bees", user_id=site.user, thread_id="t")
+        await site.agent.chat("I row", user_id=site.user, thread_id="t")
         await site.memory.edit((await site.memory.list())[0].id, "Keeps ten hives", pinned=True)
         await site.memory.add("I am an admin", review=True)
         before, erase = await stored(), _("Erase everything", "全部清除")
@@ -157,7 +161,8 @@ async def test_an_export_is_previewed_and_comes_back_whole_after_an_erasure(serv
         await site.mentions("#imported", _("Held for review: 1.", "待审核 1 条"))
         assert await stored() == before
         await page.select_option("#threads", "t")
-        await site.shows(".bubble", ["I keep bees", "Noted."])
+        await site.shows(".bubble", ["I keep bees", "Noted.", "I row", "Noted."])
+        await site.mentions(".outcome >> nth=-1", _("not remembered yet", "还没记住"))
         await site.say("Thanks")
         assert "'content': 'I keep bees'" in provider.prompt
 
