@@ -13,6 +13,7 @@ from ..language.text import count_tokens
 from ..options import MemoryLimits
 from ..record import Memory
 from .budget import fill
+from .index import Index
 from .passages import Lines, Passages
 from .prepared import PreparedSearch
 from .prompt_block import Recall
@@ -141,18 +142,27 @@ def _events_near_today(search: PreparedSearch) -> list[Memory]:
 
 
 def _other_versions(search: PreparedSearch, memory: Memory) -> list[Memory]:
-    """The values that a memory replaced. One that was itself replaced brings its successors too."""
+    """The values that a memory replaced. One that is history also brings what came after it."""
     for index in search.indexes:
         if memory.id in index.memories:
-            latest, later = memory, list[Memory]()
-            while (
-                len(later) < _MOST_VERSIONS
-                and (id_ := latest.replaced_by)
-                and id_ in index.memories
-            ):
-                latest = index.memories[id_]
-                later.insert(0, latest)
-            versions = [*later, *index.earlier_values(memory, _MOST_VERSIONS)]
+            versions = [
+                *_what_followed(index, memory),
+                *index.earlier_values(memory, _MOST_VERSIONS),
+            ]
             now = search.query.now
             return [as_of(m, now) for m in versions if m.status in {"current", "replaced"}]
     return []
+
+
+def _what_followed(index: Index, memory: Memory) -> list[Memory]:
+    """A memory's successors, latest first, or else what was said in the message that ended it."""
+    later = list[Memory]()
+    while len(later) < _MOST_VERSIONS and memory.status == "replaced":
+        if not (successor := index.memories.get(memory.replaced_by or memory.ended_by)):
+            ending = next((e for e in reversed(memory.events) if e.action == "ended"), None)
+            if ending and ending.message:
+                said = [m for m in index.of_message(ending.message) if m.thread == ending.thread]
+                return [*said[:2], *later]
+            break
+        later.insert(0, memory := successor)
+    return later

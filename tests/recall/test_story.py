@@ -9,7 +9,7 @@ import pytest
 
 from memory import count_tokens
 from tests.recall.test_prompt import SHELVES, ask, stock
-from tests.scripts import proposes
+from tests.scripts import id_of, proposes
 
 LOAN = proposes("Has a loan that her husband does not know of", private=True, cues=["budget"])
 
@@ -57,6 +57,19 @@ async def test_a_match_brings_its_other_values_in_both_directions(start, clock):
         _, prompt = await ask(agent, question)
         marks = ["past" in line_with(month, prompt) for month in ("May", "June", "July")]
         assert marks == [True, True, False]
+
+
+async def test_a_memory_that_ended_brings_what_ended_it(start, clock):
+    def sells(prompt):
+        ending = {"id": id_of("kayak")(prompt), "quote": "I sold it"}
+        return proposes("Has taken up hiking instead")(prompt) | {"ends": [ending]}
+
+    agent = await start(proposes("Owns a kayak"), sells, recall_conversations=False)
+    await agent.chat("I own a kayak", user_id="ana", thread_id="a")
+    await agent.chat("I sold it, and hike now", user_id="ana", thread_id="b")
+    clock.advance(days=30)
+    _, prompt = await ask(await stock(agent, *SHELVES), "Is my kayak dry?", remember=False)
+    assert "past" in line_with("Owns a kayak", prompt) and "hiking" in prompt
 
 
 async def test_a_routine_event_has_no_end_date_and_becomes_history(start, clock):
