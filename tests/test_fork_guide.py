@@ -47,7 +47,7 @@ def fork(tmp_path_factory):
 def test_the_guides_own_tests_pass(fork):
     command = [sys.executable, "-m", "pytest", "tests/test_coach.py"]
     done = subprocess.run(command, cwd=fork, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0 and "2 passed" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "4 passed" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_cli_runs_the_guides_profile(fork):
