@@ -1,6 +1,7 @@
 """Replies from other nodes and agents, and structured replies. The models are scripted."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 from langchain.agents import create_agent
@@ -11,8 +12,10 @@ from langgraph.types import Command
 from pydantic import BaseModel
 
 from graph.agent import Agent
+from graph.build import build
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool
+from memory.middleware import MemoryMiddleware
 from nodes.tools import Run
 from tests.scripts import texts, verbatim
 
@@ -121,6 +124,28 @@ async def test_a_subgraph_streams_its_reply_and_not_what_its_tools_ask_a_model(s
         _, tokens = await ask(agent)
         assert len(tokens) > 1 and "".join(tokens) == ADVICE
         assert await transcript(agent) == [QUESTION, ADVICE]
+
+
+@pytest.mark.parametrize("in_profile", [True, False])
+async def test_middleware_on_the_second_agent_makes_no_second_thread(settings, in_profile):
+    agent, second = clinic(settings), ScriptedModel(ADVICE)
+    pharmacist = create_agent(second, middleware=[MemoryMiddleware(agent.engine)])
+    if in_profile:
+        profile = replace(agent.profile, agents={"pharmacist": lambda _: pharmacist})
+        agent.builder = build(agent.engine, profile, agent.model, settings)
+    else:
+        agent.builder.add_node("pharmacist", pharmacist).add_edge("pharmacist", "catch_up")
+    async with agent.connected():
+        await agent.memory("ana").add("Takes warfarin", pinned=True)
+        await ask(agent)
+        assert "".join(m.text for m in second.prompts[0]).count("Takes warfarin") == 1
+        assert [thread["id"] for thread in await agent.threads("ana").list()] == ["t"]
+        assert await transcript(agent) == [QUESTION, ADVICE]
+        assert len(agent.engine.model.prompts) == 1
+
+        await agent.threads("ana").delete("t")
+        assert await agent.memory("ana").conversations.search("ibuprofen") == []
+        assert [saved async for saved in agent.engine.checkpointer.alist(None)] == []
 
 
 async def test_a_hand_off_to_no_node_fails_that_call_alone(settings):
