@@ -21,6 +21,8 @@ def checked_content(message: Content) -> Content:
     if not isinstance(message, list) or not all(isinstance(b, str | dict) for b in message):
         raise BadInput("The message must be text, or a list of content blocks.")
     blocks = clean_json([{"type": "text", "text": b} if isinstance(b, str) else b for b in message])
+    if not all(isinstance(b.get(key, ""), str) for b in blocks for key in ("type", "text")):
+        raise BadInput("A content block's `type` and `text` must be strings.")
     check_size(HumanMessage(blocks))
     return list(blocks)
 

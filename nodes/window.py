@@ -12,7 +12,7 @@ from langchain_core.messages import (
     merge_message_runs,
 )
 
-from memory import count_tokens
+from memory import as_data, count_tokens, document_text
 from settings import Limits
 
 Turn = list[AnyMessage]
@@ -54,7 +54,7 @@ def window(messages: Sequence[AnyMessage], limits: Limits) -> list[AnyMessage]:
     sendable = [*filter(None, map(as_history, all_turns[:-1])), *all_turns[-1:]]
     recent = _latest(sendable, limits.window_turns, limits.window_tokens)
     # Some chat templates refuse two messages in a row from one side.
-    sent = [_with_valid_arguments(message) for turn in recent for message in turn]
+    sent = [_with_valid_arguments(_with_documents(message)) for turn in recent for message in turn]
     return cast(list[AnyMessage], merge_message_runs(sent, chunk_separator="\n\n"))
 
 
@@ -118,6 +118,7 @@ def tool_calls(message: AnyMessage) -> list[str]:
 
 def tokens(message: AnyMessage) -> int:
     """Estimate how many tokens a message takes in a prompt."""
+    message = _with_documents(message)
     blocks = message.content if isinstance(message.content, list) else []
     media = sum(isinstance(block, dict) and block.get("type") in MEDIA_TYPES for block in blocks)
     calls = getattr(message, "tool_calls", None)
@@ -163,6 +164,17 @@ def _latest(all_turns: list[Turn], max_turns: int, budget: int) -> list[Turn]:
             break
         kept.append(turn)
     return kept[::-1]
+
+
+def _with_documents(message: AnyMessage) -> AnyMessage:
+    """Turn text documents into text blocks, which every provider takes, and mark them as data."""
+    if not isinstance(message, HumanMessage) or isinstance(message.content, str):
+        return message
+    blocks = [
+        {"type": "text", "text": as_data("attached", [text])} if (text := document_text(b)) else b
+        for b in message.content
+    ]
+    return message.model_copy(update={"content": blocks})
 
 
 def _with_valid_arguments(message: AnyMessage) -> AnyMessage:

@@ -4,12 +4,12 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.sse import EventSourceResponse
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from app.web.access import Caller
 from app.web.turn_stream import Stream
 from graph.agent import Turn
-from graph.inputs import checked_content
+from graph.inputs import Content, checked_content
 from graph.pauses import answers_by_id, check_may_answer
 from memory import Json, checked_id
 
@@ -17,7 +17,7 @@ router = APIRouter(tags=["chat"])
 
 
 class Message(BaseModel):
-    text: str
+    text: Content = Field(validation_alias=AliasChoices("text", "content"))
     channel: str = "chat"
     remember: bool = True
     timezone: str | None = None

@@ -10,6 +10,7 @@ from memory import (
     Proposals,
     as_data,
     as_memories,
+    document_text,
     resolve_id,
     short_id,
     shown,
@@ -108,10 +109,14 @@ async def _ids_seen(runtime: Run) -> set[str]:
 
 
 def _has_read_outside_text(runtime: Run) -> bool:
-    """The summary, overview and past conversations count too: they may repeat a tool's result."""
+    """The summary, overview and past conversations count too, as do attached documents."""
     read = {message.name for message in runtime.state["messages"] if message.type == "tool"}
     background = runtime.state.get("recall_background", {})
     past = background.get("conversations") or background.get("overview")
+    blocks = (
+        b for m in runtime.state["messages"] if isinstance(m.content, list) for b in m.content
+    )
+    past = past or any(document_text(block) is not None for block in blocks)
     return bool(past or runtime.state.get("summary") or read - {own.name for own in _CHECKED_TOOLS})
 
 

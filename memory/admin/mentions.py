@@ -147,6 +147,8 @@ class Mentions:
             return why if self._particulars.isdisjoint(terms(words) + words.split(", ")) else name
 
         entry = {**entry, "text": _without(entry["text"], unwanted)}
+        if "attached" in entry:
+            entry["attached"] = _without(entry["attached"], unwanted)
         if recalled := entry.get("recalled"):
             entry["recalled"] = [
                 {**hit, "why": [*map(reason, hit.get("why", []))]} for hit in recalled
@@ -175,6 +177,7 @@ class Mentions:
             recalled = any(hit["id"] in self._ids for hit in entry.get("recalled", []))
             prompted = entry["role"] != "user" and (recalled or bool(quotes))
             found.append(self._in_text(entry["text"], quotes, prompted=prompted))
+            found[-1] += self._in_text(entry.get("attached", ""))
         title = "" if entries and _is_titled_by(thread, entries[0]) else thread.title
         return self._in_text(title, prompted=any(map(_repeating, found))), found
 

@@ -38,6 +38,7 @@ class _Entry(msgspec.Struct):
     private: bool = False
     by_another: bool = False
     incomplete: str | None = None
+    attached: str = ""
     recalled: list[_Recalled] = []
 
 

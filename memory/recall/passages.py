@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..language.excerpts import excerpt
+from ..language.terms import terms
 from ..language.text import count_tokens
 from ..record import Memory
 from ..storage.head import Json
+from ..storage.passages import lines_of
 from .index import Index, Mask, Scores
 from .passage_rules import PassageRules
 from .prepared import PreparedSearch
@@ -138,14 +140,17 @@ class Passages:
         return has_topic and any(each.direct_relevance(row) >= FLOOR for each in self._scorings)
 
     def _shown(self, passage: Memory, tokens: int) -> Json:
-        asked, _, reply = passage.text.partition("\n")
+        asked, reply, attached = lines_of(passage)
         weights = self._search.query.terms
+        attached = excerpt(attached, weights, tokens // 2)
+        tokens -= count_tokens(attached)
         asked = excerpt(asked, weights, max(tokens // 3, tokens - count_tokens(reply)))
         return {
             "thread": passage.thread,
             "said": passage.said_at.date().isoformat(),
             "user": asked,
             "assistant": excerpt(reply, weights, tokens - count_tokens(asked)),
+            **({"attached": attached} if attached else {}),
             "gist": passage.gist,
             "outdated": self._rules.is_outdated(passage),
             "private": passage.private,
@@ -158,6 +163,11 @@ class Passages:
             shown = self._shown(passage, tokens)
             asked, reply = (shown[who].replace('"', "'") for who in ("user", "assistant"))
             words = f'user "{asked}" you "{reply}"' if reply else f'user "{asked}"'
+        weights, attached = self._search.query.terms, lines_of(passage)[2]
+        if attached and (not passage.gist or weights.keys() & terms(attached)):
+            words += ' attached "{}"'.format(
+                excerpt(attached, weights, tokens // 2).replace('"', "'")
+            )
         notes = " outdated" * self._rules.is_outdated(passage) + " private" * passage.private
         line = f"{passage.said_at.date().isoformat()}{notes}: {words}"
         return " ".join(line.replace("<", "&lt;").split())

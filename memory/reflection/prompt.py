@@ -18,6 +18,7 @@ from ..language.thinking import without_thinking
 from ..recall.lines import as_data, as_lines, memory_line, shown
 from ..record import Memory
 from ..storage.head import Json
+from ..storage.passages import lines_of
 from ..writing.extractor import Unreadable
 from ..writing.prompt_cache import system_message
 
@@ -94,7 +95,7 @@ def prompt_for(
     """With `summary_words`, it also asks for the thread's `summary` to be brought up to date."""
     exchanges = []
     for number, passage in enumerate(sources.exchanges, 1):
-        asked, _, reply = passage.text.partition("\n")
+        asked, reply, _ = lines_of(passage)  # an attached document says nothing for the user
         exchanges += [
             f"#{number} user: {clip(asked, _MESSAGE_TOKENS)}",
             f"assistant, {passage.said_at:%Y-%m-%d}: {clip(reply, _REPLY_TOKENS)}",

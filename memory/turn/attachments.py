@@ -28,8 +28,8 @@ def document_text(block: Any) -> str | None:
         text = fields.get("text") or ""
         if not text and fields.get("mime_type", "").startswith(_TEXT_FILES):
             text = b64decode(fields.get("base64", "")).decode("utf-8-sig")
-        name = fields.get("title") or fields.get("filename") or "document"
-        return clean(f"[{name}]\n{text}") if text.strip() else ""
+        name = fields.get("title") or fields.get("filename")
+        return clean(f"[{name}]\n{text}" if name else text) if text.strip() else ""
     except (ValueError, TypeError, AttributeError, LookupError):  # a malformed block
         return ""
 

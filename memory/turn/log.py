@@ -78,6 +78,7 @@ class TurnLog:
         recalled: Sequence[Json],
         explanation: Step,
         *,
+        attached: str,
         private: bool,
         searchable: bool,
     ) -> None:
@@ -88,7 +89,9 @@ class TurnLog:
         """
         searcher, passage = self.writer.searcher, None
         if searchable and not private and searcher.limits.recall_conversations:
-            passage = make_passage(message, reply.text, _drawn_on(recalled, message, reply))
+            passage = make_passage(
+                message, reply.text, _drawn_on(recalled, message, reply), attached
+            )
         vectors = await searcher.vectors([passage.text] if passage else [])
         spaces = [await searcher.index(self.store.space(name)) for name in self.store.spaces]
 
@@ -199,7 +202,8 @@ class TurnLog:
         if not (number := transcript.number(target)):
             return
         old, *later = await transcript.entries(after=number - 1)
-        if (target, old["text"]) != (last.id, last.text):
+        other_document = last.attached and last.attached != old.get("attached", last.attached)
+        if (target, old["text"]) != (last.id, last.text) or other_document:
             await self.remove_after(tx, transcript, number - 1)
         elif self.record.replaces:
             replies = list(takewhile(lambda entry: entry["role"] == "assistant", later))
@@ -248,6 +252,8 @@ async def _missing(transcript: Transcript, messages: Sequence[Message]) -> Seque
 
 def _entry(message: Message, private: bool) -> Json:
     entry = {"role": message.role, "id": message.id, "text": message.text, "private": private}
+    if message.attached:
+        entry["attached"] = message.attached
     if message.by_another:
         entry["by_another"] = True
     return {**entry, "incomplete": message.incomplete} if message.incomplete else entry

@@ -252,6 +252,7 @@ class MemoryTurn:
             return
         try:
             await self._said.load(self._store, self.thread)
+            self.warnings += [each.warning for each in self._said.input if each.warning]
             said = self._message()
             prompt = prompt or self._worker.recent_prompts.get(key_of(self._store.label, said.text))
             if calls is None:
@@ -261,6 +262,7 @@ class MemoryTurn:
                 said,
                 recalled,
                 Step(prompt, calls=list(calls)),
+                attached=self._said.latest.attached,
                 private=self.private,
                 searchable=searchable,
             )

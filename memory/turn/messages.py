@@ -10,6 +10,7 @@ from ..errors import BadInput
 from ..language.text import clean
 from ..storage.audit import Call
 from ..storage.head import Json
+from .attachments import read_attachments
 
 History = str | Sequence[Any]
 """One message of the user's, or a list of LangChain messages or of OpenAI-style ones."""
@@ -37,16 +38,28 @@ class Message:
     name: str = ""
     by_another: bool = False
     """Whether someone else said it in the user's role. It is then never extracted from."""
+    attached: str = ""
+    """The text of its documents, which is not part of `text`."""
+    warning: str = ""
+    """Says so if some of its documents cannot be kept."""
 
     @classmethod
     def of_entry(cls, entry: Json) -> "Message":
         """Make one from an entry of a transcript."""
         id_, incomplete = entry.get("id", ""), entry.get("incomplete")
-        return cls(entry["role"], entry["text"], id_, incomplete=incomplete)
+        return cls(
+            entry["role"],
+            entry["text"],
+            id_,
+            incomplete=incomplete,
+            attached=entry.get("attached", ""),
+        )
 
     def to_langchain(self) -> AnyMessage:
         if self.role == "user":
-            return HumanMessage(self.text, id=self.id or None)
+            blocks: Any = [{"type": "text", "text": self.text}] if self.text else []
+            blocks.append({"type": "text-plain", "text": self.attached, "mime_type": "text/plain"})
+            return HumanMessage(blocks if self.attached else self.text, id=self.id or None)
         notes = {"incomplete": self.incomplete} if self.incomplete else {}
         return AIMessage(self.text, id=self.id or None, response_metadata=notes)
 
@@ -87,6 +100,7 @@ def read_message(item: Any, number: int = 1, asked: str = "") -> Message:
         raise BadInput(f"Message {number} needs a `role`: user, assistant, system or tool.")
     if not isinstance(content, str | list):
         raise BadInput(f"The `content` of message {number} must be text, or a list of blocks.")
+    attached, warning = read_attachments(content)
     return Message(
         _ROLES[role],
         clean(text_of(content)),
@@ -95,6 +109,8 @@ def read_message(item: Any, number: int = 1, asked: str = "") -> Message:
         calls_tools=bool(fields.get("tool_calls") or fields.get("invalid_tool_calls")),
         incomplete=getattr(item, "response_metadata", {}).get("incomplete"),
         name=clean(str(fields.get("name") or "")),
+        attached=attached,
+        warning=warning,
     )
 
 

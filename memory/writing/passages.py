@@ -25,16 +25,19 @@ _MOST_REPEATED = 20
 _RARE = 10  # a term is rare if at most this many passages have it, or at most 1 in 100
 
 
-def make_passage(message: PendingMessage, reply: str, recalled: Iterable[str]) -> Memory | None:
+def make_passage(
+    message: PendingMessage, reply: str, recalled: Iterable[str], attached: str = ""
+) -> Memory | None:
     """Make a passage with its secrets masked, or None if that fails or it claims a privilege."""
     evidence = Evidence(message)
     asked = clip(" ".join(evidence.masked(message.text).split()), _MESSAGE_TOKENS)
     answer = clip(" ".join(evidence.masked(reply).split()), _REPLY_TOKENS)
-    if not (asked and answer) or claims_authority(asked):
+    attached = " ".join(evidence.masked(attached).split())
+    if not ((asked or attached) and answer) or claims_authority(asked):
         return None
     return Memory(
         id=passage_id(message.thread, message.message),
-        text=f"{asked}\n{answer}",
+        text=f"{asked}\n{answer}\n{attached}".rstrip(),
         kind="passage",
         thread=message.thread,
         message=message.message,
