@@ -63,6 +63,7 @@ def build(
     agents = {name: make(model) for name, make in profile.agents.items()} if model else {}
     for name, agent in agents.items():
         run = partial(hand_off, name=name, agent=agent, engine=engine, limits=limits)
+        # Its words are streamed as the reply, and its own MemoryMiddleware, if any, stays idle.
         graph.add_node(name, run, metadata={"speaks": True, "recollect_turn": "recalled"})
         graph.add_edge(name, "catch_up")
     node(catch_up, engine=engine)

@@ -67,13 +67,13 @@ async def prefix_reply(thread: Thread, state: Json, prefix: str, reply: str) -> 
     if isinstance(last, AIMessage):
         why = last.response_metadata.get("incomplete")
         whole = Message("assistant", prefix + reply, uuid.uuid4().hex, incomplete=why)
-        await turn.log_reply(whole, recalled=state.get("recalled", []))
+        await turn.log_reply(whole, recalled=state.get("recalled", []), calls=[])
         messages = [RemoveMessage(id=last.id or ""), whole.to_langchain()]
         await thread.update({**turn.state, "messages": messages})
 
 
 async def switch_branch(thread: Thread, message_id: str, texts: Sequence[str]) -> None:
-    """Take the state, and then the transcript, to the branch that ends with a message.
+    """Take the state, and then the engine, to the branch that ends with a message.
 
     In that order, a switch that fails halfway is finished by the next request on the branch.
     """

@@ -27,7 +27,7 @@ from .storage.scope import key_of
 from .storage.threads import Threads
 from .storage.user_store import UserStore
 from .system import checked_timezone
-from .turn.history import exchanges, mark_other_speakers, new_exchanges
+from .turn.history import attributed, exchanges, mark_other_speakers, new_exchanges
 from .turn.log import CheckpointedIds, TurnLog
 from .turn.memory_turn import MemoryTurn
 from .turn.messages import History, Message
@@ -217,7 +217,7 @@ class UserMemory:
             async with self.threads.thread_lock(thread):
                 for said in await new_exchanges(self.store, thread, history):
                     turn = self.turn(thread, turn.record, private, timezone=timezone)
-                    await turn.log([said.attributed])
+                    await turn.log([attributed(said.message)])
                     if said.reply and not turn.error:
                         await turn.log_reply(Message("assistant", said.reply, said.reply_id))
                     if turn.error:  # the caller relies on the messages having been saved
@@ -452,5 +452,6 @@ class UserMemory:
             return
         vectors = await self._searcher.vectors(texts)
         async with drafting(self._searcher, self.store, vectors=vectors) as draft:
+            draft.source = self.origin.source
             yield draft
         self.origin.changes.extend(draft.report)

@@ -18,7 +18,7 @@ async def log_turn(state: AgentState, runtime: Runtime[Context], *, engine: Memo
     earlier = [message.to_langchain() for message in await turn.unseen_history()]
     update = {**turn.state, "owner": owner_of(runtime)}
     # Several messages in one input get one reply, so the window must keep them together.
-    joined = [m for m in users_messages(state["messages"]) if m.id in update["input_ids"][1:]]
+    joined = [m for m in users_messages(state["messages"]) if m.id in turn.input_ids[1:]]
     changes: list[BaseMessage] = [*map(in_same_turn, joined)]
     if earlier:  # an imported thread: what it already holds goes before this input
         given = {message.id: message for message in [*state["messages"], *changes]}

@@ -33,6 +33,7 @@ async def respond(
 ) -> Update:
     turn, update = current_turn(state, runtime, engine), Update()
     # No checkpoint keeps the background, so a run that is resumed or replayed recalls it again.
+    # There is no `execution_info` when a test calls this node directly.
     if "recall_background" not in state and runtime.execution_info:
         in_window = [message.id or "" for message in window(state["messages"], limits)]
         update = store_recall(await turn.recall(window=in_window, with_ids=needs_ids(tools)))

@@ -15,7 +15,8 @@ async def should_remember(
     state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine
 ) -> Update:
     turn = current_turn(state, runtime, engine)
-    if not (resolve(runtime).wait or turn.private):  # the caller has this done in the background
+    # With wait=False this is done in the background, but a private turn may still need a warning.
+    if not (resolve(runtime).wait or turn.private):
         return {}
     if proposals := await turn.propose():
         return {"proposals": proposals}

@@ -36,7 +36,7 @@ def current_turn(state: AgentState, runtime: Runtime[Context], engine: MemoryEng
     """Return the engine's object for this turn, which does all of the memory work.
 
     Its methods never raise for a fault in the database or the extractor: they add to its
-    `warnings`. It notes its progress in `turn.state`, which a node returns for the next to use.
+    `warnings`. A node that logs or recalls returns `turn.state`, so that the next can go on.
     """
     context = resolve(runtime)
     return user_memory(state, runtime, engine).turn(
@@ -74,7 +74,8 @@ async def begin(state: AgentState) -> list[str]:
         for message in users_messages(said):
             check_size(message, may_be_empty=message is not said[-1])
         return ["log_turn"]
-    if said and said[-1].id == state.get("last_logged"):  # a resent message, which has its reply
+    # `last_logged` is the last message that the engine saved. Here it is a resent message's reply.
+    if said and said[-1].id == state.get("last_logged"):
         return []
     raise BadInput("The input must end with a message from the user.")
 
@@ -129,7 +130,10 @@ def _can_branch(runtime: Runtime[Context]) -> bool:
 
 
 async def _checkpointed_ids() -> set[str]:
-    """List the messages in all of this thread's checkpoints, on every branch."""
+    """List the messages in all of this thread's checkpoints, on every branch.
+
+    The engine retracts only these after an edit, since any others were not left on purpose.
+    """
     given = get_config()["configurable"]
     saver = given.get(CONFIG_KEY_CHECKPOINTER)
     if saver is None:

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
+from fastapi.dependencies.utils import get_flat_params
 
 from app.web.access import Caller, Operator, Space, operator, user_or_space
 from memory import Json
@@ -26,7 +27,9 @@ async def journal_access(access: Caller, request: Request) -> AsyncIterator[None
 
     Every route is recorded unless it is named above, so that a new one cannot be missed.
     """
-    route, space = request.scope["route"], request.query_params.get("space")
+    route = request.scope["route"]
+    takes_a_space = any(field.name == "space" for field in get_flat_params(route.dependant))
+    space = request.query_params.get("space") if takes_a_space else None
     if route.name in _NOT_JOURNALLED or "team" in route.tags or not (access.user or space):
         yield
         return

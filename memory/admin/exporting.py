@@ -30,7 +30,11 @@ async def export_user(memory: UserMemory, *, threads: bool = False) -> AsyncIter
     if not threads:
         return
     queue = [message.to_json() for message in await memory.queue.pending()]
-    known = {thread.id: to_json(thread) for thread in await memory.store.threads()}
+    known = {
+        thread.id: to_json(thread)
+        for thread in await memory.store.threads()
+        if not thread.all_expired
+    }
     passages = await exported_passages(memory.store)
     # A message from `import --extract` can be pending with no thread behind it.
     for name in sorted({*known, *(message["thread"] for message in queue)}):

@@ -110,6 +110,7 @@ class Mentions:
         async with self._store.transaction() as tx:
             thread = await tx.thread(thread_id)
             rows = dict(sorted((await tx.read_all(table)).items()))
+            rows = {key: entry for key, entry in rows.items() if not entry.get("expired")}
             if not (thread and rows):
                 return
             in_title, found = self._in_thread(thread, list(rows.values()))
@@ -121,7 +122,8 @@ class Mentions:
                     tx.put(table, key, entry)
             first = min(rows)
             if _repeating(in_title) or (told[first] and _is_titled_by(thread, rows[first])):
-                tx.put_thread(replace(thread, title=title_of(cut[first]["text"])))
+                thread.title = title_of(cut[first]["text"])
+            tx.put_thread(replace(thread, summary_after=0))  # its summary is made again
             gone = [sentence for cuts in told.values() for sentence in cuts]
             for message in await tx.pending():
                 if message.thread == thread_id:

@@ -16,7 +16,7 @@ from ..errors import Busy
 from ..recall.search import Searcher
 from ..record import Memory
 from ..storage.head import PASSAGES, Json
-from ..storage.rows import ThreadRow
+from ..storage.rows import ThreadRow, entries_of
 from ..storage.threads import Threads
 from ..storage.transcript import Transcript
 from ..storage.user_store import UserStore
@@ -30,6 +30,8 @@ _TURN_KEYS = ("recalled", "remembered", "warnings")
 class Removed:
     messages: int = 0
     memories: int = 0
+    changed: bool = False
+    """Whether any text was removed, be it only a quote."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -41,7 +43,8 @@ async def apply_retention(
     Checkpoints go first, because the rows are what tells a later run that they need attention.
     """
     stored = (await searcher.index(store)).memories.values()
-    removed = Removed(memories=sum(_is_old(memory, cutoff) for memory in stored))
+    old_memories = {memory.id for memory in stored if _is_old(memory, cutoff)}
+    removed = Removed(memories=len(old_memories))
     threads = Threads(store, backend)
     for thread in await store.threads():
         old: list[Json] = []
@@ -52,14 +55,13 @@ async def apply_retention(
             continue
         try:
             async with threads.lease(thread.id).hold(), threads.thread_lock(thread.id):
-                if await threads.length(thread.id) == len(old):
-                    await threads.delete(thread.id)
-                else:
-                    await _trim_thread(backend, store, thread, old)
+                if present := await store.thread(thread.id):  # a turn may have come meanwhile
+                    await _trim_thread(backend, store, present, old)
+                    await _drop_reasons(store, thread.id, old_memories)
         except Busy:
             removed.warnings.append("A thread was in a turn, so its old messages are still there.")
     if not dry_run:
-        await _remove_rows(searcher, store, cutoff)
+        removed.changed = await _remove_rows(searcher, store, cutoff) or removed.messages > 0
     return removed
 
 
@@ -76,14 +78,15 @@ def _old_turns(entries: list[Json], cutoff: datetime) -> list[Json]:
     return entries[:count]
 
 
-async def _remove_rows(searcher: Searcher, store: UserStore, cutoff: datetime) -> None:
-    """Remove old memories, passages and queued messages, and the old quotes of what stays."""
+async def _remove_rows(searcher: Searcher, store: UserStore, cutoff: datetime) -> bool:
+    """Remove old memories, passages, queued messages and quotes. Returns whether there were any."""
     async with store.transaction() as tx:
         passages = (await searcher.cache.index(tx, tx.current, PASSAGES)).memories
-        tx.delete_passages([id_ for id_, passage in passages.items() if passage.said_at < cutoff])
-        for message in await tx.pending():
-            if message.at < cutoff:
-                tx.delete_pending(message.id)
+        old = [id_ for id_, passage in passages.items() if passage.said_at < cutoff]
+        queued = [message.id for message in await tx.pending() if message.at < cutoff]
+        tx.delete_passages(old)
+        for id_ in queued:
+            tx.delete_pending(id_)
         draft = await open_draft(searcher, tx)
         draft.source = "retention"
         for id_ in [memory.id for memory in draft]:
@@ -93,6 +96,7 @@ async def _remove_rows(searcher: Searcher, store: UserStore, cutoff: datetime) -
             elif (shorter := _without_old_words(memory, cutoff)) != memory:
                 draft.put(shorter)
         await save_draft(searcher, tx, draft)
+    return bool(old or queued or draft.changes)
 
 
 def _without_old_words(memory: Memory, cutoff: datetime) -> Memory:
@@ -106,20 +110,34 @@ def _without_old_words(memory: Memory, cutoff: datetime) -> Memory:
 async def _trim_thread(
     backend: Backend, store: UserStore, thread: ThreadRow, old: list[Json]
 ) -> None:
-    """Remove old turns from a thread that is still in use."""
+    """Remove a thread's old turns. If it has no others, it is no longer listed."""
     # A summary that was begun after the last removal does not cover these turns yet.
     drop_summary = thread.expired + len(old) > thread.summary_after and bool(old)
-    window_start = ""
+    window_start, old_ids = "", {entry.get("id") for entry in old}
     for id_ in thread.checkpoints:
-        old_ids = {entry.get("id") for entry in old}
-        window_start = await _rewrite(backend.saver, id_, old_ids, drop_summary) or window_start
+        if thread.expired + len(old) == thread.messages:
+            await backend.saver.adelete_thread(id_)
+        else:
+            window_start = await _rewrite(backend.saver, id_, old_ids, drop_summary) or window_start
     if old:
         async with store.transaction() as tx:
             transcript = await Transcript.open(tx, thread.id, [window_start])
             await transcript.expire(tx, len(old))
+            tx.drop_overview(rebuild=True)  # it may cover turns that no longer have a passage
             if transcript.thread and drop_summary:
                 transcript.thread.summary_after = max(transcript.number(window_start) - 1, 0)
             transcript.save(tx)
+
+
+async def _drop_reasons(store: UserStore, thread_id: str, memory_ids: set[str]) -> None:
+    """Remove why replies recalled these memories, since a reason can quote a memory's words."""
+    table = entries_of(thread_id)
+    async with store.transaction() as tx:
+        for key, entry in (await tx.read_all(table) if memory_ids else {}).items():
+            recalled = entry.get("recalled", [])
+            blanked = [{**hit, "why": []} if hit["id"] in memory_ids else hit for hit in recalled]
+            if blanked != recalled:
+                tx.put(table, key, {**entry, "recalled": blanked})
 
 
 async def _rewrite(

@@ -32,7 +32,7 @@ class Report:
     finished_writes: int = 0
     failed_writes: int = 0
     expired: int = 0
-    """Always 0. Routine events were once deleted at their end, and now stay as history."""
+    """Memories whose end has passed since the last run. They stay, as history."""
     archived: int = 0
     embedded: int = 0
     pruned_threads: int = 0
@@ -48,12 +48,15 @@ async def tidy(worker: Worker, backend: Backend, *, dry_run: bool = False) -> Re
     A lease makes a second run wait for the first. Erasures come before the lease is taken,
     because a full disk would refuse it.
     """
-    writer = worker.writer
+    writer, removed_text = worker.writer, False
     report = Report(warnings=[] if dry_run else await finish_erasures(writer.searcher, backend))
     async with nullcontext() if dry_run else job_lease(backend.store, "tidy"):
         for store in await every_store(backend.store, on_damage=report.warnings.append):
             store.on_damage = report.warnings.append
             try:
+                removed_text |= await _apply_retention(
+                    writer.searcher, backend, store, report, dry_run
+                )
                 await _tidy_one(writer, backend, store, report, dry_run)
             except Erased:
                 continue
@@ -64,22 +67,30 @@ async def tidy(worker: Worker, backend: Backend, *, dry_run: bool = False) -> Re
         if worker.reflector.enabled and not dry_run:
             heads = await heads_with_a_reflection(backend.store)
             await worker.reflector.reflect_on_each(UserStore.of(backend.store, h) for h in heads)
-    if (report.old_messages or report.old_memories) and not dry_run:
+    if removed_text:
         await backend.scrub()
     report.warnings = list(dict.fromkeys(report.warnings))
     return report
+
+
+async def _apply_retention(
+    searcher: Searcher, backend: Backend, store: UserStore, report: Report, dry_run: bool
+) -> bool:
+    """Remove what is past RETENTION_DAYS, and return whether anything was."""
+    if not searcher.limits.retention_days or store.is_shared:
+        return False
+    cutoff = searcher.clock() - timedelta(days=searcher.limits.retention_days)
+    old = await apply_retention(searcher, backend, store, cutoff, dry_run=dry_run)
+    report.old_messages += old.messages
+    report.old_memories += old.memories
+    report.warnings += old.warnings
+    return old.changed
 
 
 async def _tidy_one(
     writer: Writer, backend: Backend, store: UserStore, report: Report, dry_run: bool
 ) -> None:
     searcher = writer.searcher
-    if (days := searcher.limits.retention_days) and not store.is_shared:
-        cutoff = searcher.clock() - timedelta(days=days)
-        old = await apply_retention(searcher, backend, store, cutoff, dry_run=dry_run)
-        report.old_messages += old.messages
-        report.old_memories += old.memories
-        report.warnings += old.warnings
     await _journal_expiries(searcher, store, report, dry_run)
     await _finish_writes(WriteQueue(writer, store), report, dry_run)
     await _age(searcher, store, report, dry_run)

@@ -83,9 +83,13 @@ class Recall:
 
     def trace(self) -> Prompt:
         """Return the ids of what was chosen, and why, for `explain`."""
-        chosen = [Ranked(m["id"], m["why"]) for m in (*self.memories, *self.background)]
-        left_out = [Ranked(m["id"], m["why"]) for m in self.runners_up]
-        return Prompt(chosen, self.passage_ids, left_out)
+
+        def ranked(memories: list[Shown]) -> list[Ranked]:
+            # A reason such as "keywords: bees" quotes the user, so only its name is kept.
+            return [Ranked(m["id"], [why.partition(":")[0] for why in m["why"]]) for m in memories]
+
+        chosen = ranked([*self.memories, *self.background])
+        return Prompt(chosen, self.passage_ids, ranked(self.runners_up))
 
     def _split(self) -> tuple[list[Shown], list[Shown]]:
         """The steady memories and the rest. With no `steady_ids`, all are steady."""

@@ -76,6 +76,11 @@ class ThreadRow(msgspec.Struct, kw_only=True):
     def __post_init__(self) -> None:
         msgspec.convert([self.created_at, self.updated_at], list[Moment])
 
+    @property
+    def all_expired(self) -> bool:
+        """Whether retention has emptied it. The row stays so that its history cannot return."""
+        return 0 < self.messages == self.expired
+
     def withhold(self, unwanted: Iterable[str]) -> None:
         """Keep these terms out of later passages, since the model may repeat its window."""
         self.withheld = sorted({*self.withheld, *map(_term_hash, unwanted)})

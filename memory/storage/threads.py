@@ -27,6 +27,7 @@ class Threads:
         return [
             {name: getattr(row, name) for name in shown} | {"messages": row.messages - row.expired}
             for row in await self._store.threads()
+            if not row.all_expired
         ]
 
     async def transcript(self, thread_id: str) -> builtins.list[Json]:
@@ -102,6 +103,6 @@ class Threads:
 
     async def _row(self, thread_id: str) -> ThreadRow:
         row = await self._store.thread(checked_id(thread_id, "thread id"))
-        if row is None:
+        if row is None or row.all_expired:
             raise NotFound(f"There is no thread {thread_id!r} for this user.")
         return row

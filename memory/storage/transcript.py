@@ -125,6 +125,7 @@ class Transcript:
         for number in range(keep + 1, thread.messages + 1):
             tx.delete(entries_of(self._id), entry_key(number))
         thread.messages, thread.expired = keep, min(thread.expired, keep)
+        thread.summary_after = 0  # the caller may make its summary again from the start
         thread.title = thread.title if keep else ""  # it quotes the first message
         return removed
 
@@ -141,6 +142,7 @@ class Transcript:
             kept = {key: entry[key] for key in ("role", "id", "at", "private") if key in entry}
             tx.put(entries_of(self._id), entry_key(number), {**kept, "text": "", "expired": True})
         thread.expired += len(entries[:count])
+        thread.pause = thread.pause if entries[count:] else None
         thread.title = title_of("".join(entry["text"] for entry in entries[count:]))
 
     def _delete_explanations(self, tx: Transaction, entries: Iterable[Json]) -> None:

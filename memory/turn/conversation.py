@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from itertools import takewhile
+from typing import Self
 
 from ..errors import BadInput
 from ..language.text import MAX_MESSAGE, checked
 from ..storage.reader import Reader
 from ..storage.scope import key_of
 from ..storage.transcript import Transcript
+from .history import attributed, identify_input, mark_other_speakers
 from .messages import History, Message, read_messages
 from .record import Record
 
@@ -19,7 +21,28 @@ class Conversation:
             m if m.id else replace(m, id=key_of(m.text)) for m in read_messages(history)
         ]
         self.history = history
-        self._record = record
+        self._record, self._said_before = record, ""
+
+    @classmethod
+    async def of_host(cls, history: History, record: Record, store: Reader, thread: str) -> Self:
+        """Read a history from another program, which may lack ids or hold other speakers.
+
+        If the user's messages have no ids, they are identified as `remember` does it, and only
+        those that end the history are taken.
+        """
+        if not isinstance(history, str) and history and isinstance(history[0], Message):
+            return cls(history, record)  # the engine has read it already
+        messages = mark_other_speakers(history, store.user_id or "")
+        if all(message.id for message in messages if message.role == "user"):
+            return cls([attributed(message) for message in messages if message.id], record)
+        numbered = [replace(m, id=str(n)) for n, m in enumerate(messages) if m.text.strip()]
+        last = [m.id for m in takewhile(lambda m: m.role == "user", reversed(numbered))]
+        after = "" if record.last_logged in record.input_ids else record.last_logged
+        self = cls(
+            await identify_input(store, thread, numbered, last, after) if last else [], record
+        )
+        self._said_before = cls(numbered, Record(input_ids=last)).previous
+        return self
 
     @property
     def input(self) -> list[Message]:
@@ -42,7 +65,10 @@ class Conversation:
         """What the user last said before this turn."""
         given = self.input
         earlier = takewhile(lambda message: message not in given, self.messages)
-        return ["", *(message.text for message in earlier if message.role == "user")][-1]
+        return [
+            self._said_before,
+            *(message.text for message in earlier if message.role == "user"),
+        ][-1]
 
     @property
     def replies(self) -> list[Message]:
@@ -68,9 +94,11 @@ class Conversation:
 
     async def load(self, store: Reader, thread: str) -> None:
         """Read the turn's messages from the transcript, if only the record was given."""
-        if ids := not self.messages and self._record.input_ids:
-            transcript = await Transcript.open(store, thread, ids[:1])
-            if first := transcript.number(ids[0]):
-                after = max(first - 3, 0)  # with the exchange before them
-                entries = await transcript.entries(after=after, limit=first - after + len(ids) - 1)
-                self.messages = read_messages([Message.of_entry(entry) for entry in entries])
+        ids = self._record.input_ids
+        if self.messages or not ids:
+            return
+        transcript = await Transcript.open(store, thread, ids[:1])
+        if first := transcript.number(ids[0]):
+            after = max(first - 3, 0)  # with the exchange before them
+            entries = await transcript.entries(after=after, limit=first - after + len(ids) - 1)
+            self.messages = read_messages([Message.of_entry(entry) for entry in entries])

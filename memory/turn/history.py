@@ -25,14 +25,6 @@ class Exchange:
     def reply_id(self) -> str:
         return reply_id(self.message.id)
 
-    @property
-    def attributed(self) -> Message:
-        """The message as it is logged. Another speaker's begins with their name."""
-        said = self.message
-        if not said.by_another:
-            return said
-        return replace(said, text=f"{said.name}: {said.text}"[:MAX_MESSAGE])
-
 
 def exchanges(history: History) -> list[Exchange]:
     """Pair each of the user's messages with all that the assistant said next, and give it an id."""
@@ -63,6 +55,13 @@ def mark_other_speakers(history: History, user_id: str, name: str | None = None)
     return [
         replace(m, by_another=m.role == "user" and m.name.casefold() not in own) for m in messages
     ]
+
+
+def attributed(message: Message) -> Message:
+    """Return a message as it is logged. Another speaker's begins with their name."""
+    if not message.by_another:
+        return message
+    return replace(message, text=f"{message.name}: {message.text}"[:MAX_MESSAGE])
 
 
 async def new_exchanges(store: Reader, thread: str, history: list[Exchange]) -> list[Exchange]:
@@ -100,7 +99,7 @@ async def identify_input(
         for exchange in chosen if after else []:
             id_, _ = await _latest_id(store, thread, exchange, after=after)
             exchange.message = replace(exchange.message, id=id_)
-    return list({exchange.message.id: exchange.attributed for exchange in chosen}.values())
+    return list({exchange.message.id: attributed(exchange.message) for exchange in chosen}.values())
 
 
 async def _correct_ids(

@@ -11,6 +11,7 @@ from ..errors import Erased
 from ..language.forgetting import particulars
 from ..language.secrets import answered_secrets, find_secrets
 from ..language.terms import terms
+from ..language.text import GAP
 from ..recall.index import Index
 from ..record import Entry, Memory
 from ..storage.audit import REPLY, Step, step_key
@@ -114,11 +115,13 @@ class TurnLog:
             }
             thread = transcript.append(tx, entry, now)
             tx.add_calls(now, explanation.calls)
-            tx.put(explanations_of(self.thread), step_key(message.message, REPLY), explanation)
+            if explanation != Step():  # a reply that is only stored again keeps its explanation
+                tx.put(explanations_of(self.thread), step_key(message.message, REPLY), explanation)
             thread.private = thread.private or self.record.follows_private
             # After a forget in mid-turn, the reply may repeat what was forgotten.
-            allowed = not position.no_passage and self.record.forgets == tx.current.forgets
-            if kept := passage and allowed and allowed_part(passage, thread):
+            if position.no_passage or self.record.forgets != tx.current.forgets:
+                passage = None
+            if kept := passage and allowed_part(passage, thread):
                 await self._add_passage(tx, kept, vectors.get(kept.text, b""), spaces)
         self.record.last_logged = reply.id
 
@@ -203,7 +206,10 @@ class TurnLog:
             return
         old, *later = await transcript.entries(after=number - 1)
         other_document = last.attached and last.attached != old.get("attached", last.attached)
-        if (target, old["text"]) != (last.id, last.text) or other_document:
+        # If a forget or retention has cut the stored text, the caller's copy is not an edit of it.
+        was_cut = GAP in old["text"] or old.get("expired")
+        reworded = old["text"] != last.text or other_document
+        if target != last.id or (reworded and (self.record.replaces or not was_cut)):
             await self.remove_after(tx, transcript, number - 1)
         elif self.record.replaces:
             replies = list(takewhile(lambda entry: entry["role"] == "assistant", later))
@@ -245,8 +251,9 @@ async def _missing(transcript: Transcript, messages: Sequence[Message]) -> Seque
     missing = messages[known[-1] :] if known else messages
     if known and missing and missing[0].role == "assistant":
         after = transcript.number(messages[known[-1] - 1].id)
-        if any("id" not in entry for entry in await transcript.entries(after=after, limit=1)):
-            return missing[1:]  # format 1 logged replies without their ids
+        for entry in await transcript.entries(after=after, limit=1):
+            if "id" not in entry or entry["text"] == missing[0].text:
+                return missing[1:]  # the reply is there under another id, or under none (format 1)
     return missing
 
 

@@ -96,6 +96,11 @@ class MemoryTurn:
         return self._private or any(id_ in self._record.private_ids for id_ in latest)
 
     @property
+    def input_ids(self) -> list[str]:
+        """The ids of the user's messages that this turn answers, once `log` has run."""
+        return self._record.input_ids
+
+    @property
     def branches(self) -> Branches:
         """The thread's branches, for a caller that keeps a tree of messages."""
         return Branches(self._log)
@@ -151,7 +156,9 @@ class MemoryTurn:
         Raises Erased if the thread that the record belongs to has been deleted.
         """
         if messages is not None:
-            self._said = Conversation(messages, self._record)
+            self._said = await Conversation.of_host(
+                messages, self._record, self._store, self.thread
+            )
         self._said.begin_turn(private=self._private)
         record = self._record
         record.channel, record.resumed = self._channel, False
@@ -175,7 +182,7 @@ class MemoryTurn:
         try:
             await self._said.load(self._store, self.thread)
             if self._record.resumed:
-                await self._is_logged()  # which retracts the memories of any later turns
+                await self._ensure_logged()  # which retracts the memories of any later turns
             if self._record.status == "failed":
                 await self._observe()
             await self._worker.finish_other_threads(self._store, self.thread)
@@ -245,7 +252,7 @@ class MemoryTurn:
         prompt, self._record.recalled, self._record.prompt = self._record.prompt, [], None
         if self.private:
             self._record.private_ids.append(message.id)
-        if not await self._is_logged():
+        if not await self._ensure_logged():
             if self._record.status != "removed":
                 self.warnings.append("The reply is not in the transcript yet.")
             self._said.messages.append(message)
@@ -289,7 +296,7 @@ class MemoryTurn:
         before, outcome = len(self.warnings), Outcome()
         if self._record.status == "not logged":
             await self.log()
-        if await self._is_logged():
+        if await self._ensure_logged():
             *others, latest = self._record.input_ids or [self._message().message]
             try:
                 outcome = await self._queue.catch_up(
@@ -370,7 +377,7 @@ class MemoryTurn:
         deleted, or before the thread has been logged. Both are put right here.
         """
         record = self._record
-        if record.status == "failed" and await self._is_logged():
+        if record.status == "failed" and await self._ensure_logged():
             self.warnings.append("The turn was logged after all.")
         if record.status == "logged" and not (self._proposed or self.private):
             if write:
@@ -402,14 +409,14 @@ class MemoryTurn:
         self._record.status, self._record.resumed = "logged", False
         return forgets
 
-    async def _is_logged(self) -> bool:
+    async def _ensure_logged(self) -> bool:
         """Return whether the turn is in the transcript. If that is in doubt, log it again first."""
         status, resumed = self._record.status, self._record.resumed
         if self._said.messages and (status == "failed" or (status == "logged" and resumed)):
             try:
                 await self._write_messages()
             except Erased as error:
-                self._warn("", error)
+                self._mark_removed(error)
             except Exception as error:
                 self.error = error
         return self._record.status == "logged"
@@ -434,12 +441,15 @@ class MemoryTurn:
         return WriteQueue(self._worker.writer, self._store.during(epoch))
 
     def _warn(self, what_failed: str, error: Exception) -> None:
-        self.error = error
         if isinstance(error, Erased):
-            self._record.status = "removed"
-            self.warnings.append(_REMOVED)
+            self._mark_removed(error)
         else:
+            self.error = error
             self.warnings.append(f"{what_failed} {describe(error)}")
+
+    def _mark_removed(self, error: Erased) -> None:
+        self.error, self._record.status = error, "removed"
+        self.warnings.append(_REMOVED)
 
     async def _note_failure(self, message: PendingMessage, error: Exception) -> str:
         self.error = error

@@ -13,7 +13,7 @@ from ..storage.head import Json
 
 
 class Record(msgspec.Struct, omit_defaults=True):
-    """It holds ids and no text, so that a forget has nothing to remove from it."""
+    """Once the reply is logged it holds only ids, so a forget has nothing to remove from it."""
 
     # These last as long as the thread.
     epoch: str | None = None

@@ -58,6 +58,7 @@ async def test_it_names_the_past_exchanges_and_the_best_memories_left_out(start)
         await agent.memory("ana").add(f"Planted row {n} of the garden")
     await agent.chat("What should my bees forage on in the garden?", user_id="ana", thread_id="old")
     prompt = (await explained(agent, "What do my bees forage on in the garden?"))["prompt"]
+    assert "garden" not in str([memory["why"] for memory in prompt["memories"]])
     sent = "\n".join(message.text for message in agent.model.prompts[-1])
     assert [exchange["thread"] for exchange in prompt["exchanges"]] == ["old"]
     assert sent.count("Planted row") == len(prompt["memories"])

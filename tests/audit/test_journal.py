@@ -74,7 +74,7 @@ async def test_each_person_who_edits_lists_or_exports_is_named():
         await app.get("memories", **of_ana)
         await sam.get("export", **of_ana)
         await ana.get("export")
-        await kim.delete("threads/t", **of_ana)
+        await kim.delete("threads/t", params={"user": "ana", "space": "which this route ignores"})
         await kim.delete("threads/missing", **of_ana)
         await kim.get("memories", params={"user": "nobody"})
         assert told((await ana.get("changes")).json(), "action", "by") == [

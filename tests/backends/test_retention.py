@@ -80,8 +80,18 @@ async def test_what_is_pinned_or_said_again_stays_and_an_old_history_does_not_re
             "I row": ["I row"],
         }
         assert await transcript(agent, "app") == ["I row"]
+        idle = [("user", "I have a secret garden"), ("ai", "Nice.")]
+        await memory.remember(idle, "idle", private=True)
         await agent.chat("Thanks", **ANA)
         assert [m.text for m in agent.model.prompts[-1][1:3]] == ["I keep bees", "Noted."]
         assert ("forgot", "retention") in [
             (entry["action"], entry["by"]) for entry in (await memory.changes())["entries"]
         ]
+
+        clock.advance(days=600)
+        await agent.tidy()
+        assert await memory.threads.list() == []
+        await memory.remember([*idle, ("user", "I sail")], "idle")
+        await agent.engine.flush()
+        assert [m.text for m in await memory.list()] == ["I am allergic to nuts", "I sail"]
+        assert await transcript(agent, "idle") == ["I sail"]
