@@ -69,7 +69,7 @@ _exclude:
   - |
     {% if 'cli' not in parts %}
     /app/cli/*
-    {% for kept in ['__init__', 'chat', 'commands', 'doctor', 'output', 'session', 'upkeep'] %}
+    {% for kept in ['__init__', 'chat', 'commands', 'doctor', 'explanation', 'output', 'session', 'upkeep'] %}
     !/app/cli/{{ kept }}.py
     {% endfor %}
     {% endif %}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.audit import explain_turn, show_explanation
+from app.cli.explanation import explain_turn, show_explanation
 from app.cli.output import aside, note, one_line, refuse, say, show_error, show_memories, warn
 from app.cli.session import LOCAL, Session, Spaces, Tenant, User, session
 

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import typer
 
 from about import NAME
-from app.cli import audit, chat, doctor, upkeep
+from app.cli import chat, doctor, upkeep
 from app.cli.output import Warnings, show_error
 
 app = typer.Typer(
@@ -23,7 +23,6 @@ app = typer.Typer(
 )
 app.command()(chat.chat)
 app.add_typer(upkeep.commands)
-app.add_typer(audit.commands)
 app.command()(doctor.doctor)
 for optional in ("app.cli.manage", "app.web.cli", "app.mcp.cli"):  # a project may lack any of them
     if find_spec(optional.rpartition(".")[0]) and find_spec(optional):

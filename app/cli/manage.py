@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import accounts, memories, playbooks, threads, transfer
+from app.cli import accounts, audit, memories, playbooks, threads, transfer
 
 commands = typer.Typer()
 memories.commands.add_typer(transfer.commands)
@@ -10,3 +10,4 @@ memories.commands.add_typer(accounts.commands)
 commands.add_typer(memories.commands, name="memories")
 commands.add_typer(threads.commands, name="threads")
 commands.add_typer(playbooks.commands, name="playbooks")
+commands.add_typer(audit.commands)
