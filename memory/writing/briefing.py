@@ -23,7 +23,8 @@ _MOST_STANDING = 40
 _BEST = 10  # hits for each part of the message
 _PART_TOKENS, _MOST_PARTS = 8, 24
 _MOST_QUEUED = 20
-_TURNS, _TURN_TOKENS = 8, 60
+_TURNS = 8
+_TURN_TOKENS = {"user": 60, "assistant": 25}
 
 
 async def known_memories(
@@ -32,8 +33,8 @@ async def known_memories(
     """A line, by id, for each that the message may confirm, replace, end or ask to forget.
 
     The budget is filled even with memories that match nothing, since "They switched my pills"
-    shares no word with "Takes sertraline". A request to forget gets three times the room, and
-    also sees what is not current and what is still queued.
+    shares no word with "Takes sertraline". If not all fit, three quarters of it is used. A request
+    to forget gets three times the room, and also sees what is not current and what is queued.
     """
     whole = await searcher.prepare(
         store, message.text, previous=message.asked, shared=False, parts=[*_parts(message.text)]
@@ -61,12 +62,14 @@ async def known_memories(
         ranked, tokens = chain(queued, islice(ranked, _BEST), on_topic, ranked), 3 * tokens
     standing = index.standing(now)[:_MOST_STANDING]
     known = {memory.id: _known_line(memory) for memory in standing}
+    enough, spare = len(known), 0 if topics else tokens // 4
     for memory in ranked:
         if memory.id not in known:
             known[memory.id] = _known_line(memory)
+            enough += tokens > spare
             tokens -= count_tokens(known[memory.id])
-        if tokens <= 0:
-            break
+        if tokens <= 0:  # they cannot all be shown, and the last of them are seldom needed
+            return dict(islice(known.items(), enough))
     return known
 
 
@@ -118,9 +121,8 @@ async def earlier_turns(store: UserStore, message: PendingMessage) -> list[str]:
         answered = is_the_question and any(map(has_question_mark, sentences(text)))
         if thread and thread.withholds(text) and not answered:
             continue
-        lines.append(
-            f"{entry['role']}: {text[-600:] if is_the_question else clip(text, _TURN_TOKENS)}"
-        )
+        kept = text[-600:] if is_the_question else clip(text, _TURN_TOKENS.get(entry["role"], 60))
+        lines.append(f"{entry['role']}: {kept}")
     return lines
 
 
