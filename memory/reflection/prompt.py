@@ -86,7 +86,7 @@ class Notes:
     """By the id of the passage."""
     overview: tuple[str, ...]
     stale: list[Stale]
-    summary: str
+    summary: str = ""
 
 
 def prompt_for(

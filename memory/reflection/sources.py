@@ -12,6 +12,7 @@ from ..recall.query import analyse
 from ..recall.rank import Ranking, in_turn
 from ..record import Memory
 from ..storage.head import Head
+from ..storage.passages import lines_of
 from .prompt import Sources, line_for
 
 _MEMORY_TOKENS = 800
@@ -46,7 +47,7 @@ class Readable:
     def whole_exchanges(self, ids: Sequence[str]) -> list[Memory]:
         """These passages, or none unless each one exists, has its reply and may be read."""
         found = [self._passages.memories.get(id_) for id_ in ids]
-        whole = [each for each in found if each and "\n" in each.text and self.allows(each)]
+        whole = [each for each in found if each and lines_of(each)[1] and self.allows(each)]
         return whole if len(whole) == len(ids) else []
 
     def sources(self, exchanges: Sequence[Memory]) -> Sources:
