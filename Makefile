@@ -21,7 +21,7 @@ TASKS := new install run serve studio demo test lint eval eval-recall eval-gate 
 help: ## List these targets
 	awk -F':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
 
-# Copier asks its questions only in a terminal. docs/starting.md explains the options.
+# Copier asks its questions only in a terminal. docs/reference/new-project.md explains the options.
 FROM =
 SOURCE = $(if $(findstring ://,$(FROM)),git+$(FROM:git+%=%),$(or $(FROM),$(CURDIR)))
 NAME =

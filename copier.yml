@@ -1,4 +1,4 @@
-# What `make new` writes. See docs/starting.md.
+# What `make new` writes. See docs/reference/new-project.md.
 # starter/ links to the real files. Its .jinja files make the few that differ from the real ones.
 # There are no tasks or extensions, so Copier needs no --trust.
 _min_copier_version: "9.19"
@@ -97,5 +97,5 @@ _message_after_copy: |
       make run
   {% if 'file://' in engine_url and 'engine' not in parts %}
   It installs the engine from a folder on this machine. Before you share the project, point it at a
-  git URL: see docs/starting.md.
+  git URL: see docs/reference/new-project.md.
   {% endif %}

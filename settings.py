@@ -1,4 +1,4 @@
-"""The template's settings, added to the engine's in memory/options.py. See docs/settings.md."""
+"""The template's settings, added to the engine's. See docs/reference/settings.md."""
 
 import os
 from typing import Any, Literal

@@ -1,4 +1,7 @@
-"""Answer accuracy on BEAM, a public benchmark of long chats. docs/evaluation.md has the method."""
+"""Answer accuracy on BEAM, a public benchmark of long chats.
+
+docs/reference/evaluation.md has the method.
+"""
 
 import json
 import re

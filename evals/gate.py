@@ -92,7 +92,7 @@ def _users(path: Path) -> list[Any]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="see docs/evaluation.md")
+    parser.add_argument("folder", nargs="?", type=Path, help="see docs/reference/evaluation.md")
     try:
         print(*report(parser.parse_args().folder), sep="\n")
     except (OSError, ValueError, KeyError) as error:

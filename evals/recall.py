@@ -1,6 +1,6 @@
 """How much of the evidence reaches the prompt and the top ten, beside LangGraph's store search.
 
-python -m evals.recall [--ablate] [--no-speakers] FILE...    # see docs/recall.md
+python -m evals.recall [--ablate] [--no-speakers] FILE...    # see docs/reference/recall.md
 """
 
 import argparse

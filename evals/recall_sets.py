@@ -1,4 +1,4 @@
-"""The files that recall is measured on. docs/recall.md describes them."""
+"""The files that recall is measured on. docs/reference/recall.md describes them."""
 
 import json
 import re

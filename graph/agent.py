@@ -109,7 +109,7 @@ class Agent:
         `preceded_by` are more messages of the user's, which get the same reply.
         The reply is stored after `reply_prefix`, for a model that is told to continue that text.
         Setting `stop` ends the reply with what has been said so far.
-        docs/langgraph.md explains `message_id`, `replaces`, `wait` and `on_done`.
+        docs/reference/langgraph.md explains `message_id`, `replaces`, `wait` and `on_done`.
         """
         thread_id = uuid.uuid4().hex[:12] if thread_id is None else thread_id
         thread = self._thread(thread_id, user_id, tenant, spaces)

@@ -190,7 +190,7 @@ class MemoryEngine:
         return await reindex.reindex(self.searcher, self.store, progress)
 
     async def index_old_transcripts(self) -> int:
-        """Let format 1 transcripts be recalled. docs/conversations.md says what that risks."""
+        """Let format 1 transcripts be recalled. docs/reference/conversations.md has a warning."""
         return await passages.index_old_transcripts(self.searcher, self.store)
 
     async def count_cue_calls(self) -> int:
@@ -251,7 +251,7 @@ class MemoryEngine:
         dry_run: bool = False,
         progress: Progress = unwatched,
     ) -> Imported:
-        """The same for a file in any format of docs/importing.md. A `dry_run` only counts."""
+        """Import a file in any format of docs/reference/importing.md. A `dry_run` only counts."""
         with needs_importers():
             from .importing.formats.base import Owners
             from .importing.importer import Importer

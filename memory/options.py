@@ -1,4 +1,4 @@
-"""The engine's settings. docs/settings.md explains each."""
+"""The engine's settings. docs/reference/settings.md explains each."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self

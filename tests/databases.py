@@ -85,7 +85,7 @@ def _client(module):
     try:
         return import_module(module)
     except ModuleNotFoundError:
-        return _missing(f"{module} is not installed: see docs/testing.md for the extras")
+        return _missing(f"{module} is not installed: see docs/reference/testing.md for the extras")
 
 
 def _missing(reason):

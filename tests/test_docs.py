@@ -9,7 +9,7 @@ from tests.scripts import ROOT
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/settings.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/settings.md").read_text("utf-8")
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
 
 
@@ -17,7 +17,7 @@ async def test_the_api_example_runs(monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "memory://")
     monkeypatch.setenv("EMBEDDINGS", "none")
     turn, block = re.findall(
-        r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text("utf-8")
+        r"(?s)```python\n(.*?)```", (ROOT / "docs/guide/how-a-turn-works.md").read_text("utf-8")
     )
     await eval(compile(block, "example", "exec", flags=PyCF_ALLOW_TOP_LEVEL_AWAIT), names := {})
     assert [hit.text for hit in names["hits"]] == ["I keep bees"]
@@ -46,7 +46,7 @@ def test_a_readmes_first_screen_is_what_happens(name, monkeypatch, capsys):
 def test_every_link_to_a_heading_finds_it():
     """A page that is missing is not a fault here, since a fork may have deleted it."""
     broken = []
-    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             if anchor and target.exists() and anchor not in anchors(target):

@@ -1,4 +1,4 @@
-"""Follow docs/forking.md in a copy of the project, and run what it builds."""
+"""Follow docs/guide/make-it-your-own.md in a copy of the project, and run what it builds."""
 
 import os
 import re
@@ -12,7 +12,9 @@ import pytest
 from tests.processes import run_script
 
 ROOT = Path(__file__).parents[1]
-BLOCKS = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs/forking.md").read_text("utf-8"))
+BLOCKS = re.findall(
+    r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs/guide/make-it-your-own.md").read_text("utf-8")
+)
 
 
 def follow(language, block, fork):

@@ -1,4 +1,4 @@
-# docs/evaluation.md explains the fields. The patterns are Chinese, so a translated memory fails.
+# docs/reference/evaluation.md explains the fields. The patterns are Chinese, so a translated memory fails.
 
 - name: 一句话里的两项资料
   threads:

@@ -1,4 +1,4 @@
-# docs/evaluation.md explains the fields.
+# docs/reference/evaluation.md explains the fields.
 
 - name: Two profile fields in one message
   threads:

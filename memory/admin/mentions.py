@@ -1,6 +1,6 @@
 """Where a user's threads and other memories repeat a memory, and cutting those sentences out.
 
-Words are compared, not meanings, so a paraphrase is missed. docs/page.md has the rule.
+Words are compared, not meanings, so a paraphrase is missed. docs/reference/page.md has the rule.
 """
 
 import asyncio

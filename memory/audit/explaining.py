@@ -16,7 +16,7 @@ from ..storage.user_store import UserStore
 
 
 async def explain(searcher: Searcher, store: UserStore, thread: str, message_id: str) -> Json:
-    """Explain the turn of a user's message, or of a reply. docs/operating.md has the shape."""
+    """Explain the turn of a user's message, or of a reply. See docs/reference/operating.md."""
     said, reply = await _exchange(store, thread, message_id)
     position = (await Transcript.open(store, thread, [said])).position(said)
     rows = await store.read_many(explanations_of(thread), [step_key(said, s) for s in STEPS])

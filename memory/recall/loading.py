@@ -1,6 +1,6 @@
 """Get an index that the process lacks: from a packed copy if one can be trusted, or by building it.
 
-docs/storage.md says where the copies are, and when they are made and removed.
+docs/reference/storage.md says where the copies are, and when they are made and removed.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""Choose the past exchanges that a message needs. docs/conversations.md has the rules."""
+"""Choose the past exchanges that a message needs. docs/reference/conversations.md has the rules."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace

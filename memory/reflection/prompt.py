@@ -52,7 +52,7 @@ class Summary(NamedTuple):
 
 @dataclass(frozen=True)
 class Sources:
-    """All that one call sees. docs/conversations.md says what may be among it."""
+    """All that one call sees. docs/reference/conversations.md says what may be among it."""
 
     exchanges: Sequence[Memory]
     memories: Sequence[Memory]

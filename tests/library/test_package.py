@@ -14,7 +14,9 @@ from tests.processes import run_script
 from tests.scripts import ROOT
 
 EXAMPLES = sorted((ROOT / "examples/your_app").glob("*.py"))
-BLOCKS = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/your-app.md").read_text("utf-8"))
+BLOCKS = re.findall(
+    r"(?s)```python\n(.*?)```", (ROOT / "docs/guide/add-it-to-your-app.md").read_text("utf-8")
+)
 UV = os.environ.get("UV") or shutil.which("uv")
 PROBE = """
 import sys, recollect

@@ -7,7 +7,7 @@ from graph.agent import open_agent
 from graph.testing import ScriptedModel, calls_tool
 from tests.nodes.test_tools import together
 
-GUIDE = Path(__file__).parents[2] / "docs/forking.md"
+GUIDE = Path(__file__).parents[2] / "docs/guide/make-it-your-own.md"
 
 
 async def test_a_profile_uses_an_mcp_servers_tools(settings, tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
-"""The real Open WebUI, set up as docs/clients.md says, and driven through its page.
+"""The real Open WebUI, set up as docs/reference/clients.md says, and driven through its page.
 
-Its name keeps this file out of the default run. docs/clients.md says how to run it.
+Its name keeps this file out of the default run. docs/reference/clients.md says how to run it.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ LOOPBACK_ONLY = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUD
 
 
 def documented_variables(api_url):
-    manual = (Path(__file__).parents[2] / "docs/clients.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/clients.md").read_text()
     block = re.search(r"```dotenv\n(.*?)```", manual, re.DOTALL)[1]
     block = block.replace("http://HOST:8000/", api_url.removesuffix("api/"))
     block = block.replace("TOKEN", token("webui", service=True))

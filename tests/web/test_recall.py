@@ -50,7 +50,7 @@ async def test_a_claim_of_privilege_that_a_service_passes_on_is_held():
 
 
 async def test_the_guides_requests_work():
-    guide = (ROOT / "docs/your-app.md").read_text("utf-8")
+    guide = (ROOT / "docs/guide/add-it-to-your-app.md").read_text("utf-8")
     commands = re.findall(r"(?m)^curl .*\n.*", guide)
     given = {"PATH": os.environ["PATH"], "TOKEN": token("my-app", service=True)}
     async with open_site(reply=lambda prompt: str(prompt)) as site, site.listening() as url:

@@ -1,4 +1,4 @@
-"""The edges of the rules in docs/memory.md. The extractor is scripted."""
+"""The edges of the rules in docs/reference/memory.md. The extractor is scripted."""
 
 from datetime import date, timedelta
 

@@ -52,7 +52,7 @@ class MemoryFormat(Protocol):
     def matches(self, row: Json) -> bool: ...
 
     def read(self, row: Json, owners: Owners) -> Json | None:
-        """Return a plain row as docs/importing.md describes it, or None to leave the row out."""
+        """Return a plain row as in docs/reference/importing.md, or None to leave the row out."""
 
 
 class ChatFormat(Protocol):
