@@ -16,7 +16,7 @@ from .pending import PendingMessage
 from .rows import PENDING, THREADS, USES, Row, Table, ThreadRow, entries_of, entry_key
 from .scope import Scope, key_of
 
-ROOT = "recollect"
+ROOT = "recollect"  # the first part of every stored key, so changing it would hide all stored data
 HEADS = (ROOT, "heads")
 _NO_LIMIT = 2**31 - 1  # stores return ten rows by default, and their paging is unreliable
 
