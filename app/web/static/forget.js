@@ -26,8 +26,7 @@ export async function offerToForget(memory, owner) {
     if ($("everywhere").checked) await request("POST", `${route}/forget-everywhere`, { query: owner, body });
     else await request("DELETE", route, { query: owner });
     for (const id of values(".other:checked")) await request("DELETE", path`memories/${id}`, { query: owner });
-    $("forgetting").close();
-    $("detail").close();
+    for (const dialog of [...document.querySelectorAll("dialog[open]")].reverse()) dialog.close(); // each may show its words
     refresh();
   });
   $("forgetting").showModal();

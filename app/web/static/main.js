@@ -52,7 +52,10 @@ for (const button of tabs) {
   };
 }
 for (const button of document.querySelectorAll(".close")) button.onclick = () => button.closest("dialog").close();
-narrow.onchange = markTab;
+narrow.onchange = () => {
+  markTab();
+  if (me) refresh(); // a panel may have come into view
+};
 $("problem").onclick = clearProblems;
 document.onvisibilitychange = () => me && !document.hidden && refresh();
 

@@ -12,18 +12,29 @@ import { moment, t, term } from "./words.js";
 const read = latest();
 const pages = pager($("review"), load);
 const firstSeen = new Map(); // the version of each held memory when its card was first shown
+let counted;
 
 follow(load);
-setInterval(() => me && !document.hidden && load().catch(() => {}), 15_000); // others add to it
+// Others add to it. An operator's reading of an item goes in its user's journal, so only counts are polled.
+setInterval(() => me && !document.hidden && poll().catch(() => {}), 15_000);
+
+async function poll() {
+  const { held, failed, paused } = await get("queue", { ...filters(), limit: "0" });
+  if (String([held, failed, paused]) !== counted) await load();
+}
+
+const filters = () => ({ type: $("queue-type").value, everyone: me.operator && $("queue-scope").value });
 
 async function load() {
-  const type = $("queue-type").value;
-  const everyone = me.operator && $("queue-scope").value;
-  const { found } = await read("queue", { everyone, type, limit: PAGE, offset: pages.offset });
+  const { type } = filters();
+  const hidden = !$("review").offsetParent;
+  const { found } = await read("queue", { ...filters(), limit: hidden ? "0" : PAGE, offset: pages.offset });
   const { held, failed, paused, items } = found;
   const total = held + failed + paused;
+  counted = String([held, failed, paused]);
   $("queue-scope").hidden = !me.operator;
   $("review-count").textContent = total || "";
+  if (hidden) return;
   $("queue-counts").textContent = t("queueCounts", held, failed) + (paused ? t("pausedCount", paused) : "");
   fill($("review-list"), items.length ? items.map(card) : [el("li.empty", {}, t("noReview"))]);
   pages.show(items.length, type ? found[type] : total);
@@ -32,11 +43,11 @@ async function load() {
 /** Its text is shown in full: nobody should approve words that they cannot see. */
 function card(item) {
   const { type, id, user, space, text, at, version } = item;
-  if (!firstSeen.has(id) && !$("review").hidden) firstSeen.set(id, version);
+  if (!firstSeen.has(id)) firstSeen.set(id, version);
   return el("li", { id: `queued-${id}` },
     el("div.tags", {},
       tag(term(type), "warn"),
-      firstSeen.has(id) && firstSeen.get(id) !== version && tag(t("changedSinceShown"), "bad"),
+      firstSeen.get(id) !== version && tag(t("changedSinceShown"), "bad"),
       space && tag(t("space", space)),
       me.operator && user && el("button.link.who", { onclick: action(() => showUser(user, item.thread)) }, user),
       el("time.note", { dateTime: at }, moment(at)),

@@ -27,11 +27,16 @@ export async function showWhy(message, known) {
     whyExchanges: prompt?.exchanges.map(({ text }) => el("li", {}, text ? el("blockquote", {}, text) : t("gone"))),
     whyLeftOut: prompt?.left_out.map(line),
     whyWritten: [note(term(extractor === "not_called" ? `gate ${gate}` : `extractor ${extractor}`)), ...decisions.map(decision)],
-    whyCalls: calls.map((call) => note(t("tokens", term(`job ${call.job}`, call.job), call.input_tokens, call.output_tokens))),
+    whyCalls: calls.map((call) => note(cost(call))),
   };
   const shown = Object.entries(parts).filter(([, lines]) => lines?.length);
   $("why-parts").replaceChildren(...shown.map(([title, lines]) => el("div", {}, el("h3", {}, t(title)), el("ul", {}, lines))));
   $("why").showModal();
+}
+
+function cost({ job, input_tokens, output_tokens }) {
+  const name = term(`job ${job}`, job);
+  return input_tokens ? t("tokens", name, input_tokens, output_tokens) : name; // some providers report none
 }
 
 function decision({ action, rule, id, text, forgotten }) {
