@@ -40,7 +40,6 @@ async def _rewrite(thread: Thread, mentions: Mentions, mentioned: bool, kept: li
     state = await thread.state()
     await mentions.drop_checkpoints(thread.id)  # first, so that a retry still finds the thread
     await mentions.cut(thread.id)
-    await thread.memory.threads.set_pause(thread.id, None)
     if not state["messages"]:
         return
     turn = thread.turn(state)

@@ -68,8 +68,11 @@ class Thread:
         return {"messages": [], **saved.values, "__interrupt__": as_json(saved.interrupts)}
 
     async def update(self, update: Update) -> None:
-        """Change the saved state, and leave nothing to run."""
+        """Change the saved state, and leave nothing to run or to resume."""
         await self.graph.aupdate_state(self.config, update, as_node="summarize")
+        pause = await self.memory.threads.pause(self.id)
+        if pause and not pause.answer:
+            await self._note(None)
 
     async def run(
         self,
@@ -117,7 +120,7 @@ class Thread:
             await self._note(Pause(self.engine.clock(), answer=verdict(answers)))
             raise type(error)(f"The answer took effect, but no reply followed. {error}") from error
 
-    async def _note(self, pause: Pause) -> None:
+    async def _note(self, pause: Pause | None) -> None:
         with suppress(Unavailable, OSError, Erased):  # the checkpoint has the pause in any case
             await self.memory.threads.set_pause(self.id, pause)
 

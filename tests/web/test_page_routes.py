@@ -184,14 +184,24 @@ async def test_a_stale_version_is_refused_and_none_is_needed():
 
 
 async def test_a_pause_leaves_the_queue_however_it_ends():
-    async with open_site(desk.answer, profile=desk.PROFILE) as site:
+    down = False
+
+    def answer(prompt):
+        if down:
+            raise OSError("down")
+        return desk.answer(prompt)
+
+    async with open_site(answer, profile=desk.PROFILE) as site:
         ana, olga = site.client("ana"), site.client("olga", operator=True)
-        for thread in ("answered", "followed", "deleted", "waiting"):
+        for thread in ("answered", "followed", "deleted", "regenerated", "waiting"):
             await say(ana, "A refund", thread=thread)
         await say(ana, "Some paint", thread="for the user")
         await olga.post("threads/answered/resume?user=ana", json={"value": True})
         await say(ana, "Never mind", thread="followed")
         await ana.delete("threads/deleted")
+        [said] = (await ana.get("threads/regenerated")).json()
+        down, again = True, {"text": said["text"], "replaces": said["id"]}
+        assert (await ana.post("threads/regenerated/messages", json=again)).status_code == 503
         queue = (await olga.get("queue?everyone=true&type=paused")).json()
         [item] = queue["items"]
         assert (queue["paused"], item["user"], item["thread"]) == (1, "ana", "waiting")

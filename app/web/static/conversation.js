@@ -7,6 +7,7 @@ import { follow, refresh, thread } from "./shown.js";
 import { t } from "./words.js";
 
 const POLL = 400; // ms, while a reply is being written
+const SLOWEST_POLL = 4_000;
 const MOST_STREAMS = 3; // a browser opens six connections to a server
 const NOTHING = { entries: [], memories: {}, interrupts: [], progress: { pending: {} } };
 
@@ -102,7 +103,7 @@ function watch(conversation, wait) {
     if (stage(now) !== stage(view.progress)) return refresh();
     view.progress = now;
     if (replying) announce("growing");
-    watch(conversation, replying ? POLL : Math.min(wait * 1.5, 10_000));
+    watch(conversation, replying ? POLL : Math.min(wait * 1.5, SLOWEST_POLL));
   }, wait);
 }
 

@@ -52,7 +52,7 @@ addEventListener("signed-out", () => {
   if (!me) return;
   sessionStorage.removeItem("token");
   document.body.hidden = true;
-  setTimeout(() => location.reload()); // once a failed Send has put its words back
+  location.reload();
 });
 
 $("sign-out").onclick = () => {
