@@ -46,7 +46,8 @@ async def exported_passages(store: UserStore) -> dict[str, list[Json]]:
     """By thread. They are exported as they are: made anew, forgotten ones would come back."""
     by_thread = defaultdict(list)
     for entry in readable(dict(sorted((await store.all(PASSAGES)).items()))):
-        by_thread[entry.memory.thread].append(encode(Entry(entry.memory)))
+        passage = entry.memory.changed(unread=False)  # no import is reflected on unasked
+        by_thread[passage.thread].append(encode(Entry(passage)))
     return by_thread
 
 

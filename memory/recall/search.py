@@ -189,9 +189,10 @@ class Searcher:
                 )
             )
         if self.embedder and (foreign := sum(index.foreign for index in indexes)):
-            warnings.append(
+            warnings.insert(
+                0,
                 f"The embedder has changed, so {foreign} memories are found by keyword alone. "
-                f"Run {command('reindex')}."
+                f"Run {command('reindex')}.",
             )
         return replace(searches[0], parts=searches[1:], warnings=tuple(dict.fromkeys(warnings)))
 

@@ -54,7 +54,7 @@ async def test_another_hosts_lease_holds_until_it_expires(
     database, start, monkeypatch, until, cure
 ):
     monkeypatch.setattr(worker, "POLL_SECONDS", 0.05 if cure == "nobody" else 3600)
-    agent = await start(verbatim)
+    agent = await start(verbatim, reflect=False)
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(lease, "_HOST", "another host")
         elsewhere.setattr(lease, "_PROCESS", "another process")

@@ -39,7 +39,7 @@ async def test_a_paused_turn_is_logged_and_remembered_once(agent):
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 async def test_a_pause_survives_a_restart_and_tidy(kind, tmp_path, clock):
     with fresh(kind, tmp_path) as given:
-        settings = Settings(database_url=given["DATABASE_URL"], embeddings="none")
+        settings = Settings(database_url=given["DATABASE_URL"], embeddings="none", reflect=False)
         options = {"memory_model": ScriptedModel(verbatim), "profile": PROFILE, "clock": clock}
         async with open_agent(settings, model=clerk(), **options) as agent:
             await agent.chat("Hello", **ANA)

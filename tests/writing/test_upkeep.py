@@ -37,7 +37,7 @@ async def test_ageing(start, clock):
     before = await memory.list(status="all")
     rehearsed = await agent.tidy(dry_run=True)
     assert await memory.list(status="all") == before
-    assert rehearsed == await agent.tidy() == Report(archived=1)
+    assert rehearsed == await agent.tidy() == Report(expired=1, archived=1)
     assert await texts(agent, status="expired") == ["Called support"]
     assert await texts(agent, status="archived") == ["Saw a heron"]
     assert await memory.search("heron") == []
