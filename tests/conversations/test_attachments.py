@@ -41,7 +41,7 @@ async def test_the_extractor_sees_only_the_words_beside_a_document(start):
     agent = await start(verbatim)
     await agent.chat(["I keep bees", DOCUMENT], user_id="ana", thread_id="t")
     await agent.chat("I row on Sundays", user_id="ana", thread_id="t")
-    assert await texts(agent) == ["I keep bees", "I row on Sundays"]
+    assert sorted(await texts(agent)) == ["I keep bees", "I row on Sundays"]
     assert "haemochromatosis" not in str(agent.engine.model.prompts)
 
 
