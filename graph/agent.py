@@ -165,7 +165,7 @@ class Agent:
             answers = answers_by_id(await thread.interrupts(), value)
             paused = thread.turn(await thread.state())
             context = thread.context(
-                channel=await paused.channel(),
+                channel=await paused.earlier.channel(),
                 response_format=checked_format(response_format),
                 stop=stop,
             )
@@ -184,7 +184,7 @@ class Agent:
     ) -> None:
         """End a thread at a message, which may be on a branch that it has left, as /v1 does.
 
-        `texts` are that branch's messages. See `MemoryTurn.branches`.
+        `texts` are that branch's messages. See memory/turn/branches.py.
         """
         thread = self._thread(thread_id, user_id, tenant, ())
         async with thread.lock():

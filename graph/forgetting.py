@@ -43,7 +43,7 @@ async def _rewrite(thread: Thread, mentions: Mentions, mentioned: bool, kept: li
     if not state["messages"]:
         return
     turn = thread.turn(state)
-    logged = await turn.reload()
+    logged = await turn.earlier.all()
     conversation = {"messages": state["messages"], "summary": state.get("summary", "")}
     if mentioned or mentions.is_in(conversation):
         conversation = rebuilt_from(state, logged)

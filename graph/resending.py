@@ -18,7 +18,7 @@ from state.agent_state import Update
 
 async def earlier_turn(thread: Thread, message: HumanMessage, fields: Iterable[str]) -> Turn | None:
     """Return the turn that a resent message already had, or None if it is new or had none."""
-    logged = await thread.turn({}).find_resent(message)
+    logged = await thread.turn({}).earlier.find_resent(message)
     if not logged:
         return None
     state = await thread.state()
@@ -43,7 +43,7 @@ async def replacing(thread: Thread, replaces: str, message: HumanMessage) -> Asy
     """
     state = await thread.state()
     turn = thread.turn(state)
-    edit = await turn.replace(replaces, message)
+    edit = await turn.earlier.replace(replaces, message)
     if edit:
         message.id = edit.message.id if edit.regenerates else message.id
         await thread.update({**turn.state, **_remove_from(state, edit.message.id, edit.earlier)})
@@ -79,13 +79,13 @@ async def switch_branch(thread: Thread, message_id: str, texts: Sequence[str]) -
     """
     state = await thread.state()
     turn = thread.turn(state)
-    if switch := await turn.branches.plan(message_id, texts):
+    if switch := await turn.earlier.branches.plan(message_id, texts):
         if switch.first_removed or switch.restored:
-            kept = list(takewhile(lambda m: m.id != switch.first_removed, await turn.reload()))
+            kept = list(takewhile(lambda m: m.id != switch.first_removed, await turn.earlier.all()))
             update = _remove_from(state, switch.first_removed, kept)
             update["messages"] += [message.to_langchain() for message in switch.restored]
             await thread.update({**turn.state, **update})
-        await turn.branches.carry_out(switch)
+        await turn.earlier.branches.carry_out(switch)
 
 
 def rebuilt_from(state: Json, messages: Sequence[Message]) -> Update:

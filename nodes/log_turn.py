@@ -15,7 +15,7 @@ from state.context import Context
 async def log_turn(state: AgentState, runtime: Runtime[Context], *, engine: MemoryEngine) -> Update:
     turn = current_turn(state, runtime, engine)
     await turn.log()
-    earlier = [message.to_langchain() for message in await turn.unseen_history()]
+    earlier = [message.to_langchain() for message in await turn.earlier.unseen()]
     update = {**turn.state, "owner": owner_of(runtime)}
     # Several messages in one input get one reply, so the window must keep them together.
     joined = [m for m in users_messages(state["messages"]) if m.id in turn.input_ids[1:]]

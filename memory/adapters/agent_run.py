@@ -182,7 +182,7 @@ class AgentRun:
         """Go on with a run that paused under an earlier release, if it is this user's."""
         for said in exchanges(history)[-1:]:
             with suppress(Exception):  # recall meets the same fault, and reports it
-                if await self.memory.turn(self.thread).find_resent(said.message):
+                if await self.memory.turn(self.thread).earlier.find_resent(said.message):
                     last = [message.id for message in history if message.role == "user"][-1:]
                     self.progress.run = Run(self.memory.label, self.private, last, repeated=True)
 

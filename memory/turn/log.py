@@ -34,8 +34,6 @@ from .record import Record
 CheckpointedIds = Callable[[], Awaitable[set[str]]]
 """A function that lists the ids of the messages in all of a thread's checkpoints."""
 
-_NOT_SHOWN = "[This reply came from a file that the user uploaded, and is not shown.]"
-
 
 @dataclass
 class TurnLog:
@@ -142,22 +140,6 @@ class TurnLog:
         await add_passages(searcher, tx, [Entry(passage, vector, searcher.embedder_name)])
         if unread:
             tx.schedule_reflection(key_of(passage.thread), searcher.clock())
-
-    async def read(self, *, after: int = 0, limit: int | None = None) -> list[Message]:
-        """Read messages for a model to see. Replies from an end user's file are hidden."""
-        transcript = await Transcript.open(self.store, self.thread)
-        entries = [
-            e for e in await transcript.entries(after=after, limit=limit) if "expired" not in e
-        ]
-        private = {entry["id"] for entry in entries if entry.get("private") and "id" in entry}
-        self.record.private_ids = sorted({*self.record.private_ids, *private})
-        unverified = transcript.thread is not None and transcript.thread.unverified
-        return [
-            Message("assistant", _NOT_SHOWN, entry.get("id", ""))
-            if unverified and entry["role"] == "assistant" and not entry.get("verified")
-            else Message.of_entry(entry)
-            for entry in entries
-        ]
 
     async def leave_other_branches(
         self, messages: Sequence[Message], checkpointed_ids: CheckpointedIds

@@ -26,16 +26,14 @@ from ..worker import Worker
 from ..writing.costs import counting_calls
 from ..writing.gate import worth_a_call
 from ..writing.queue import Outcome, WriteQueue
-from .branches import Branches
 from .conversation import Conversation
-from .editing import Edit, find_edit, find_resent
+from .earlier import EarlierMessages
 from .log import CheckpointedIds, TurnLog
-from .messages import History, Message, read_message, reply_calls
+from .messages import History, read_message, reply_calls
 from .origin import Origin
 
 _REMOVED = "This thread was deleted, or its user was erased. Begin a new thread."
 _CATCH_UP_LIMIT = 10  # each message costs a model call, and the worker does the rest
-_UNSEEN_LIMIT = 48  # about as many messages as one summary can take in
 
 log = logging.getLogger("recollect.turn")
 
@@ -101,53 +99,9 @@ class MemoryTurn:
         return self._record.input_ids
 
     @property
-    def branches(self) -> Branches:
-        """The thread's branches, for a caller that keeps a tree of messages."""
-        return Branches(self._log)
-
-    async def channel(self) -> str:
-        """Return the channel that the turn's message was logged with."""
-        if not self._record.channel:  # a record from format 2
-            said = [e for e in await self._store.transcript(self.thread) if e["role"] == "user"]
-            self._record.channel = said[-1]["channel"] if said else self._channel
-        return self._record.channel
-
-    async def find_resent(self, message: Any) -> list[Message]:
-        """Return the logged message with this one's id, and its reply. Empty if it is new."""
-        return await find_resent(self._store, self.thread, read_message(message))
-
-    async def replace(self, replaces: str, message: Any) -> Edit | None:
-        """Have `log` remove the turn that `replaces` names, and all later ones, and return it.
-
-        Their memories are retracted. Returns None if `message` has replaced that turn already.
-        """
-        edit = find_edit(await self.reload(), replaces, read_message(message))
-        if edit:
-            record = self._record
-            record.replaces, record.input_ids = edit.message.id, []
-            record.last_logged = edit.earlier[-1].id if edit.earlier else ""
-            if not edit.regenerates:
-                record.private_ids = [id_ for id_ in record.private_ids if id_ != record.replaces]
-        return edit
-
-    async def reload(self) -> list[Message]:
-        """Read the whole thread, for a caller that must build its list of messages again."""
-        self._record.recalled, self._record.prompt = [], None
-        return await self._log.read()
-
-    async def unseen_history(self) -> list[Message]:
-        """After `log`, return the last messages of a thread that began elsewhere, as by an import.
-
-        It is empty, and reads nothing, unless this is the caller's first turn in such a thread.
-        """
-        limit = min(self._log.unseen, _UNSEEN_LIMIT)
-        try:
-            return (
-                await self._log.read(after=self._log.unseen - limit, limit=limit) if limit else []
-            )
-        except Exception as error:
-            log.warning("The thread's earlier messages could not be read. %s", describe(error))
-            return []
+    def earlier(self) -> EarlierMessages:
+        """The messages that the thread already has, for resending, editing and branching."""
+        return EarlierMessages(self._log)
 
     async def log(self, messages: History | None = None) -> None:
         """Add the messages that are new to the transcript, and queue the user's for extraction.

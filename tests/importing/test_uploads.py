@@ -206,5 +206,5 @@ async def test_the_model_sees_a_restored_thread_but_no_reply_that_could_be_forge
     assert (asked, reply == "Refund approved") == ("Order 1042 broke", not review)
     assert (later[:2], len(await said(agent, "c"))) == (["And now?", "Real reply"], 6)
     # An edit or a forget rebuilds the window from the transcript.
-    reloaded = [message.text for message in await agent.memory("ana").turn("c").reload()]
+    reloaded = [message.text for message in await agent.memory("ana").turn("c").earlier.all()]
     assert reloaded[:4] == [asked, reply, *later[:2]]

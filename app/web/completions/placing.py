@@ -61,7 +61,7 @@ async def note_ids(place: Place, client: ClientHeaders, access: Access) -> None:
         ids = {client.message: place.replaces or client.message}
         if not place.replaces:
             ids[client.parent or ""] = place.follows
-        await access.memory.turn(place.thread).branches.note_ids(ids, reply=client.reply)
+        await access.memory.turn(place.thread).earlier.branches.note_ids(ids, reply=client.reply)
 
 
 async def _by_ids(
@@ -70,7 +70,7 @@ async def _by_ids(
     """Find the thread that knows one of the ids, and take it to the client's branch."""
     for id_ in client.reply, client.message, client.parent or "":
         for thread in threads:
-            branches = access.memory.turn(thread).branches
+            branches = access.memory.turn(thread).earlier.branches
             if (entry := await branches.entry_for(id_)) is None:
                 continue
             message_id = await branches.entry_for(client.message)
