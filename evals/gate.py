@@ -1,4 +1,9 @@
-"""What the gate lets through, and the checks' false alarms: python -m evals.gate [FOLDER]"""
+"""What the gate lets through, and the checks' false alarms: python -m evals.gate [FOLDER]
+
+FOLDER holds locomo-turns.jsonl, locomo-facts.jsonl and memdaily-zh.jsonl, in the format that
+docs/reference/recall.md describes, with a `user` on each of LoCoMo's lines. False alarms are
+counted in every .jsonl file there.
+"""
 
 import argparse
 import json

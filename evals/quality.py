@@ -32,7 +32,12 @@ _STATUS = {
 
 
 class Scenario(msgspec.Struct, forbid_unknown_fields=True):
-    """What one user says, and regexes for what memory should then hold."""
+    """What one new user says, and regexes, which ignore case, for what memory should then hold.
+
+    Each regex in `remembered`, `replaced`, `held` and `retracted` must match a memory with that
+    status. None in `absent` may match any memory or its quote. `prompted` and `not_prompted` test
+    the prompt for the last reply. `at_most` limits the number of current memories.
+    """
 
     name: str
     threads: Annotated[list[list[str]], msgspec.Meta(min_length=1)]

@@ -1,6 +1,9 @@
 """How much of the evidence reaches the prompt and the top ten, beside LangGraph's store search.
 
 python -m evals.recall [--ablate] [--no-speakers] FILE...    # see docs/reference/recall.md
+
+The store embeds the text alone or its whole JSON value, whichever scores better. "Unrelated kept
+out" is the share of the ten relevant places left empty for model-written general questions.
 """
 
 import argparse

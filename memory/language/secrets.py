@@ -2,6 +2,9 @@
 
 A secret is found by its shape, in any language, or by being named: "my password is …". Any
 other secret takes an understanding of the sentence, and is left for the extractor to flag.
+
+Known false alarms: "my password is rubbish" is taken for a password, and so is a name such as
+"Euro2024!", unless a word such as "username" or "order" introduces it.
 """
 
 import hashlib

@@ -74,6 +74,7 @@ def unsaid_numbers(kind: Kind, data: Data, said: str, earlier: Iterable[Memory])
 
     A schema's default needs no support, and nor does a number that the same field had in one of
     the `earlier` memories. Dates are not checked, since the model works them out from "tomorrow".
+    A memory's text is not checked either, because it often holds such a date.
     """
     stated, earlier, unsaid = stated_numbers(said), list(earlier), []
     values = _as_model(kind, data).model_dump(
