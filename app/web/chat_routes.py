@@ -37,7 +37,10 @@ class Answer(BaseModel):
 async def send_message(
     thread_id: str, message: Message, access: Caller, stream: Stream
 ) -> Turn | EventSourceResponse:
-    """With `Accept: text/event-stream`, `token` events and then `done` or `error`."""
+    """Run a turn. `text` may be a list of content blocks, and `private` means `remember: false`.
+
+    With `Accept: text/event-stream`, it sends `token` events and then `done` or `error`.
+    """
     speaker = access.speaker()
     thread, text = checked_id(thread_id, "thread id"), checked_content(message.text)
 
@@ -106,11 +109,13 @@ async def list_threads(access: Caller) -> list[Json]:
 
 @router.get("/threads/{thread_id:path}")
 async def read_thread(thread_id: str, access: Caller) -> list[Json]:
+    """The transcript. Each message has its `id`, `role`, `text`, `at` and any `attached` text."""
     return await access.memory.threads.transcript(thread_id)
 
 
 @router.delete("/threads/{thread_id:path}", status_code=204)
 async def delete_thread(thread_id: str, access: Caller) -> None:
+    """Its exchanges are no longer recalled. The memories that came from it stay."""
     threads = access.memory.threads
     await threads.check_exists(thread_id)  # a 404 first: taking a lease would create the user
     async with threads.lease(thread_id).hold():

@@ -52,7 +52,11 @@ async def list_memories(
     limit: Annotated[int | None, Query(ge=0)] = None,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    """Newest first. `q` ranks current memories, and filters the others by substring."""
+    """List memories, newest first, with their number in the header `X-Total-Count`.
+
+    `status` is current, held, replaced, archived, expired, retracted or all. For current memories,
+    `q` gives the best 200, each with `score` and `why`. It filters the others by substring.
+    """
     try:
         wanted = msgspec.json.decode(metadata, type=Metadata)
     except msgspec.DecodeError:
@@ -84,6 +88,7 @@ async def search_conversations(access: Caller, q: str, limit: int = 5) -> list[J
 
 @router.post("/memories", status_code=201)
 async def add_memory(new: NewMemory, chosen: UserOrSpace, access: Caller) -> Json:
+    """For a typed kind, give `data`. Its JSON Schema is in the `schemas` of `GET me`."""
     review = not access.identity.operator
     if review:
         chosen.check_field_name(new.field)
@@ -107,6 +112,7 @@ async def read_history(memory_id: str, chosen: UserOrSpace) -> list[Json]:
 async def edit_memory(
     memory_id: str, edit: Edit, chosen: UserOrSpace, access: Caller, version: Version = None
 ) -> Json:
+    """`data` and `metadata` each replace the whole value."""
     review = not access.identity.operator
     return _shown(
         chosen, await chosen.edit(memory_id, **dict(edit), review=review, version=version)

@@ -18,7 +18,11 @@ router = APIRouter(tags=["page"])
 
 @router.get("/progress/{thread_id:path}")
 async def read_progress(thread_id: str, access: Caller, request: Request) -> Json:
-    """Cheap enough to poll: whether a reply is being written, and what waits to be remembered."""
+    """Say whether a reply is being written, and what waits to be remembered. It is cheap to poll.
+
+    `html` is the reply so far, if this replica is writing it. `pause.answer` is set if an answer
+    to a pause took effect but its reply failed.
+    """
     threads, thread = access.memory.threads, checked_id(thread_id, "thread id")
     said = request.app.state.turns.said(threads, thread)
     return {

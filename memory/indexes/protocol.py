@@ -2,6 +2,9 @@
 
 A `label` is a user's hash, and no method may reach another label's rows. Methods connect when
 they need to, and raise whatever their library does: mirror.py sets the time limits.
+
+To add an index, write a module here and name it in recall/external.py. To test it, add it to
+conftest.py and rig.py in tests/indexes/.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,8 @@
 """The real Open WebUI, set up as docs/reference/clients.md says, and driven through its page.
 
-Its name keeps this file out of the default run. docs/reference/clients.md says how to run it.
+Its name keeps this file out of the default run. Run it with:
+
+    TEST_OPEN_WEBUI=path/to/bin/open-webui uv run pytest tests/web/real_open_webui.py
 """
 
 import asyncio
