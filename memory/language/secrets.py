@@ -9,6 +9,7 @@ Known false alarms: "my password is rubbish" is taken for a password, and so is 
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TypeVar
@@ -36,12 +37,12 @@ class _Rule:
     """
 
     def __init__(self, pattern: str, starts: str) -> None:
-        self._pattern, self._starts = _pattern(pattern), starts.split("|")
+        self._pattern, self.starts = _pattern(pattern), starts.split("|")
 
     def matches(self, text: str, lower: str) -> Iterator[re.Match[str]]:
         """Yield what `finditer` would. `lower` is the text in lower case."""
         positions = []
-        for start in self._starts:
+        for start in self.starts:
             position = lower.find(start)
             while position >= 0:
                 positions.append(position)
@@ -176,6 +177,13 @@ _NAMED_NUMBERS = [
     # A number that is called a card counts even if it is mistyped.
     _Rule(rf"{_CARD}(?:{_IS}| ?#?)(\d(?:[ -]?\d){{11,18}})(?![\d/])", "card|卡号"),
 ]
+_NAME_STARTS = re.compile(
+    "|".join(
+        start.replace(" ", r"\b\W*")
+        for rule in (*_NAMED, *_NAMED_NUMBERS, _ASSIGNMENT)
+        for start in rule.starts
+    )
+)
 _SIX_DIGITS = re.compile(r"\d(?:[ .-]{0,2}\d){5}", re.ASCII)  # every id and card has them
 _ID_NUMBERS = [
     _pattern(r"(?<![\w+-])(\d{3}-\d\d-\d{4})(?![\w@-])"),  # United States
@@ -250,10 +258,16 @@ def answered_secrets(asked: str, answer: str) -> list[str]:
     tokens = _TOKENS.findall(answer[:300])
     if len(tokens) > 1 or is_small_talk(plain(answer[:300])):
         tokens = [token for token in tokens if re.search(r"\d", token)]
-    requests = filter(invites_an_answer, sentences(asked)) if tokens else ()
+    naming = filter(_may_name_a_secret, sentences(asked)) if tokens else ()
+    requests = filter(invites_an_answer, naming)
     names = [re.sub("(是?(什么|多少)呢?| please)$", "", plain(request)) for request in requests]
     found = (find_secrets(f"{name}: {token}") for name in names for token in tokens)
     return [secret for secrets in found for secret in secrets if secret in answer]
+
+
+def _may_name_a_secret(sentence: str) -> bool:
+    lower = unicodedata.normalize("NFKC", sentence).casefold()
+    return bool(_NAME_STARTS.search(lower))
 
 
 @_skipping_clean_texts

@@ -64,8 +64,13 @@ def stems(text: str) -> list[str]:
     tokens = _TOKEN.findall(_CLITIC.sub("", text) if "'" in text else text)
     words: list[str] = []
     for token in tokens:
-        words += [token] if token == "\n" or token.isalnum() else _parts(token)
-    return [_stem(word) if word.isalpha() else word for word in words if word not in _STOP]
+        if token.isalnum() or token == "\n":
+            words.append(token)
+        else:
+            words += _parts(token)
+    words = [_IRREGULAR.get(word, word) for word in words if word not in _STOP]
+    stem = _local.english.stemWord if text.isascii() else _stem
+    return [stem(word) if word.isalpha() else word for word in words]
 
 
 def _stem(word: str) -> str:
@@ -73,7 +78,7 @@ def _stem(word: str) -> str:
     stemmer = _local.english
     if not word.isascii():
         stemmer = _local.by_script.get(unicodedata.name(word[0], " ").split(" ")[0], stemmer)
-    stem: str = stemmer.stemWord(_IRREGULAR.get(word, word))
+    stem: str = stemmer.stemWord(word)
     return stem
 
 

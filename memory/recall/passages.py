@@ -92,8 +92,10 @@ class Passages:
             room = tokens if passage.gist else min(tokens, for_excerpts)
             if (text := passage.text.casefold()) in chosen:
                 continue
-            line = self._line(passage, max(min(longest, room), _SHORTEST) - _OVERHEAD)
-            if (cost := count_tokens(line)) <= room:
+            size = max(min(longest, room), _SHORTEST) - _OVERHEAD
+            too_long = not passage.gist and room < size < count_tokens(passage.text)
+            line = "" if too_long else self._line(passage, size)
+            if line and (cost := count_tokens(line)) <= room:
                 chosen[text] = passage, line
                 tokens -= cost
                 for_excerpts -= 0 if passage.gist else cost

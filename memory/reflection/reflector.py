@@ -122,7 +122,7 @@ class Reflector:
 
         Returns None if the summary needs a call of its own. What the call sees can reach the
         overview, so it must be allowed to read every exchange, and all that `old` was made from.
-        Raises Busy if it may be possible a little later.
+        Raises Busy if some of the exchanges are waiting for their batch to be extracted.
         """
         head, model = await store.head() if self.enabled else None, self._extractor.model
         if not (head and model) or len(passage_ids) > EXCHANGES_IN_A_CALL:
@@ -137,16 +137,15 @@ class Reflector:
             return None
         sources, now = readable.sources(exchanges), in_zone(self._searcher.clock(), head.timezone)
         prompt, text = prompt_for(sources, now, old.text, tokens // 2), ""
-        async with Lease(store, "reflection").hold():
-            with suppress(CutOff, Moderated, Rejected, Unreadable):
-                reply = await self._summary_call.ask(model, prompt, self._extractor.seconds)
-                text = "" if stopped_early(reply) else without_thinking(reply.text)
-                if "{" in text:  # otherwise the model gave the summary alone
-                    given, text = text, ""
-                    notes = read_notes(given, sources, self._limits.sensitive_topics)
-                    text = notes.summary
-                    if any(passage.unread for passage in exchanges):
-                        await self._save(store, head, sources, notes, now, restart=True)
+        with suppress(CutOff, Moderated, Rejected, Unreadable):
+            reply = await self._summary_call.ask(model, prompt, self._extractor.seconds)
+            text = "" if stopped_early(reply) else without_thinking(reply.text)
+            if "{" in text:  # otherwise the model gave the summary alone
+                given, text = text, ""
+                notes = read_notes(given, sources, self._limits.sensitive_topics)
+                text = notes.summary
+                if any(passage.unread for passage in exchanges):
+                    await self._save(store, head, sources, notes, now, restart=True)
         text = clip(clean(text).strip(), tokens)
         return Summary(text, _mark(head, text)) if text else None
 
@@ -213,7 +212,8 @@ class Reflector:
         async with store.transaction() as tx:
             stored = (await searcher.cache.index(tx, tx.current, PASSAGES)).memories
             changed = any(stored.get(passage.id) != passage for passage in sources.exchanges)
-            if changed or tx.current.removals != head.removals:
+            overtaken = tx.current.overview != head.overview  # by a summary's call, or the reverse
+            if changed or overtaken or tx.current.removals != head.removals:
                 return False
             entries = [
                 Entry(passage, vectors.get(passage.indexed_text, b""), searcher.embedder_name)

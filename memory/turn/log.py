@@ -253,14 +253,10 @@ def _drawn_on(recalled: Sequence[Json], message: PendingMessage, reply: Message)
 
     A standing memory is in every prompt, so it counts only if the exchange has one of its words.
     """
-    said = set(terms(f"{message.text} {reply.text}"))
-    return [
-        memory["id"]
-        for memory in recalled
-        if {"profile", "pinned"}.isdisjoint(memory["why"])
-        or "text" not in memory
-        or said & particulars(memory["text"])
-    ]
+    standing = [m for m in recalled if "text" in m and {"profile", "pinned"} & {*m["why"]}]
+    said = set(terms(f"{message.text} {reply.text}")) if standing else set()
+    unused = {memory["id"] for memory in standing if not said & particulars(memory["text"])}
+    return [memory["id"] for memory in recalled if memory["id"] not in unused]
 
 
 def allowed_part(passage: Memory, thread: ThreadRow) -> Memory | None:

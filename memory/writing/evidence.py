@@ -37,7 +37,7 @@ class Evidence:
 
     def leaks(self, text: str) -> bool:
         """Whether the text holds a secret, or repeats the message's without saying what it is."""
-        folded = fold(text)
+        folded = fold(text) if self._secrets else ""
         repeated = any(s in text or alike in folded for s, alike in self._secrets.items())
         return repeated or bool(find_secrets(text))
 
