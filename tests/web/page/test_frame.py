@@ -90,7 +90,9 @@ async def test_markup_stays_text_everywhere(serve):
     await site.say(f"I keep {markup}")
     await site.mentions(".outcome", "Remembered")
     await site.say(f"I like {markup}")
-    await page.click("summary >> nth=-1")
+    await page.click("#messages summary >> nth=-1")
+    await site.tab("review")
+    await site.mentions("#review-list", markup)
     await site.tab("map")
     await page.click("svg .relation text")
     for place in ("#messages", "details[open]", "#threads", ".cards", "#picture", "#history"):
