@@ -35,7 +35,6 @@ async def test_a_user_reads_the_overview_why_a_reply_was_given_and_who_touched_t
 
         await site.memory.reflect()
         await site.reload()
-        await page.click("#overview summary")
         await site.shows("#overview li", ["Is starting <i>an apiary</i>"])
         await site.press(_("Clear", "清除"))
         await expect(page.locator("#overview")).to_be_hidden()
