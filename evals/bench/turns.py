@@ -97,7 +97,7 @@ def _started(
         environment = {
             **os.environ,
             "OPENAI_BASE_URL": base,
-            "OPENAI_API_BASE": "",
+            "OPENAI_API_BASE": base,
             "OPENAI_API_KEY": "unused",
             "OPENROUTER_API_KEY": "",  # mem0 would use it
             "LANGSMITH_TRACING": "false",
