@@ -24,7 +24,7 @@ async def shared_prefix(settings: Settings, reply_tokens: int) -> float:
         return clip(sentence(chance, tokens), tokens)
 
     def extract_or_summarise(prompt: list[BaseMessage]) -> object:
-        extracting = '{"memories": []}' in prompt[0].text
+        extracting = '"memories"' in prompt[0].text and '"gists"' not in prompt[0].text
         return {"memories": []} if extracting else text(_SUMMARY_TOKENS)
 
     model = ScriptedModel(lambda _: text(reply_tokens))
