@@ -164,3 +164,13 @@ async def test_an_import_is_extracted_in_batches(start):
     await agent.engine.import_lines(rows, user_id="ana", extract=True)
     assert calls(agent) == [FACTS[:3], FACTS[3:]]
     assert sorted(await texts(agent)) == sorted(FACTS)
+
+
+async def test_each_message_of_a_batch_has_its_own_explanation(start):
+    agent = await start(each_part, extract_every=2)
+    first = await say(agent, FACTS[0])
+    assert (await agent.memory("ana").explain("t", first.message_id))["extractor"] == "waiting"
+    second = await say(agent, FACTS[1])
+    for turn, fact in (first, FACTS[0]), (second, FACTS[1]):
+        explained = await agent.memory("ana").explain("t", turn.message_id)
+        assert [decision["text"] for decision in explained["decisions"]] == [fact]
