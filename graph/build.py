@@ -64,8 +64,8 @@ def build(
     for name, agent in agents.items():
         run = partial(hand_off, name=name, agent=agent, engine=engine, limits=limits)
         # Its words are streamed as the reply, and its own MemoryMiddleware, if any, stays idle.
-        graph.add_node(name, run, metadata={"speaks": True, "recollect_turn": "recalled"})
-        graph.add_edge(name, "catch_up")
+        metadata = {"speaks": True, "recollect_turn": "recalled"}
+        graph.add_node(name, run, metadata=metadata, destinations=("catch_up",))
     node(catch_up, engine=engine)
     node(should_remember, engine=engine)
     node(write_memory, engine=engine)

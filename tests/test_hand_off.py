@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.messages import AIMessage
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.graph import END
 from langgraph.types import Command
@@ -15,6 +16,7 @@ from graph.agent import Agent
 from graph.build import build
 from graph.profile import Profile
 from graph.testing import ScriptedModel, calls_tool
+from memory import HOW_TO_USE
 from memory.middleware import MemoryMiddleware
 from nodes.tools import Run
 from tests.scripts import texts, verbatim
@@ -209,3 +211,40 @@ async def test_the_second_agent_is_asked_for_the_structured_reply(settings):
     async with clinic(settings, lambda _: create_agent(second)).connected() as agent:
         turn, _ = await ask(agent, response_format=Triage)
         assert '"urgent"' in second.prompts[0][0].text and turn.structured.advice == ADVICE
+
+
+async def test_the_second_agent_has_the_turns_instructions_and_one_note_on_memories(settings):
+    second = ScriptedModel(ADVICE)
+    async with clinic(settings, lambda _: create_agent(second)).connected() as agent:
+        await agent.memory("ana").add("Takes warfarin", pinned=True)
+        await ask(agent, instructions="Answer in French.")
+        prompt = second.prompts[0][0].text
+        assert "Answer in French." in prompt and prompt.count(HOW_TO_USE) == 1
+
+
+@pytest.mark.parametrize("with_history", [True, False])
+async def test_the_second_agent_can_hand_the_turn_back(settings, with_history):
+    @tool
+    def hand_back(runtime: Run) -> Command:
+        """Hand back."""
+        history = runtime.state["messages"] if with_history else []
+        messages = [*history, ToolMessage("Not for me.", tool_call_id=runtime.tool_call_id)]
+        return Command(goto="respond", graph=Command.PARENT, update={"messages": messages})
+
+    second = create_agent(ScriptedModel(calls_tool("hand_back")), [hand_back])
+    async with clinic(settings, lambda _: second).connected() as agent:
+        await agent.memory("ana").add("Takes warfarin", pinned=True)
+        await ask(agent)
+        assert await transcript(agent) == [QUESTION, "From the first agent."]
+        _, question, *_, last = agent.model.prompts[-1]
+        assert question.text == QUESTION
+        assert last.text == ("Not for me." if with_history else "Done.")
+
+
+async def test_the_second_agents_own_structured_response_is_the_reply(settings):
+    model = ScriptedModel(calls_tool("Triage", urgent=False, advice=ADVICE))
+    second = create_agent(model, response_format=ToolStrategy(Triage))
+    async with clinic(settings, lambda _: second).connected() as agent:
+        turn, tokens = await ask(agent, response_format=Triage)
+        assert turn.structured.advice == ADVICE
+        assert await transcript(agent) == [QUESTION, "".join(tokens)]
