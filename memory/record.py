@@ -143,6 +143,14 @@ class Memory(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         parts = (data_as_text({name: value}) for name, value in sorted(self.data.items()))
         return "; ".join(part for part in parts if part and f"{part};" not in f"{self.text};")
 
+    @property
+    def wordings(self) -> set[str]:
+        """What a forget looks for: each text that it has had, and the words of its data."""
+        versions = [self.data, *(event.was_data for event in self.events if event.was_data)]
+        values = (value for data in versions for value in data.values() if isinstance(value, str))
+        with_data = " ".join([self.text, *(v for v in values if any(map(str.isalpha, v)))])
+        return {self.text, with_data, *(event.was for event in self.events if event.was)}
+
     def expired(self, now: datetime) -> bool:
         return self.valid_until is not None and self.valid_until <= now
 

@@ -44,7 +44,7 @@ class Mentions:
         self._searcher, self._backend, self._store = searcher, backend, store
         self._events = [event for memory in versions for event in memory.events]
         self._ids = {memory.id for memory in versions}
-        self._texts = {m.text for m in versions} | {e.was for e in self._events if e.was}
+        self._texts = {text for memory in versions for text in memory.wordings}
         self._wordings = [content_terms(text) for text in self._texts]
         self._particulars = {term for text in self._texts for term in particulars(text)}
         self._keep: Collection[str] = ()

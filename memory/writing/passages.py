@@ -100,7 +100,7 @@ async def forget_passages(
     ids = {*messages, *(passage_id(event.thread, event.message) for event in events)}
     ids |= {p.id for p in index.memories.values() if not forgotten.isdisjoint(p.replaces)}
     rare_terms, in_gists = set[str](), set[str]()
-    for text in {*(memory.text for memory in gone), *(event.was for event in events)}:
+    for text in {text for memory in gone for text in memory.wordings}:
         holders, rare = _holding(index, index.postings, particulars(text))
         in_gists |= _holding(index, index.cue_postings, particulars(text))[0]
         ids |= holders

@@ -131,3 +131,15 @@ async def test_taking_back_a_held_claim_is_no_way_round_its_review(clock):
     [claim] = await chat.memory.list(status="retracted")
     with pytest.raises(NotAllowed):
         await chat.memory.restore(claim.id, review=True)
+
+
+async def test_what_the_removed_messages_both_added_and_took_back_stays_retracted(clock):
+    def joking(prompt):
+        end = {"id": id_of("kayak")(prompt), "quote": prompt[-1].text, "mistake": True}
+        return {"memories": [], "ends": [end]}
+
+    chat = Chat(clock, verbatim, joking)
+    await chat.say("1", "I own a kayak")
+    await chat.say("2", "I was joking about the kayak")
+    assert await chat.retract("1", "2") == []
+    assert await chat.texts("retracted") == ["I own a kayak"]

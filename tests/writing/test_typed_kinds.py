@@ -286,3 +286,13 @@ async def test_notes_reach_the_extractor_with_their_braces(start, settings):
     async with open_memory(settings, model=model, extraction_notes="Note {0}.") as engine:
         await engine.user("ana").remember("I have a cat")
     assert "Note {0}." in model.prompts[0][0].text
+
+
+async def test_a_forget_reaches_exchanges_with_words_that_only_the_data_has(start):
+    agent = await start(profile=CLINIC)
+    await agent.chat("Is lamotrigine safe with wine?", user_id="ana")
+    ana, data = agent.memory("ana"), {"name": "lamotrigine", "dose_mg": 200}
+    record = await ana.add("Takes a drug for epilepsy", kind="medication", data=data)
+    assert await ana.conversations.search("lamotrigine")
+    await ana.forget(record.id)
+    assert await ana.conversations.search("lamotrigine") == []
