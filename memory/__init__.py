@@ -48,7 +48,7 @@ from .storage.rows import Pause
 from .storage.scope import checked_spaces, label_of
 from .storage.threads import Threads
 from .system import Clock, checked_timezone, in_zone, local_time
-from .turn.attachments import document_text
+from .turn.attachments import document_text, read_attachments
 from .turn.memory_turn import MemoryTurn
 from .turn.messages import Message, text_of
 from .turn.origin import Origin

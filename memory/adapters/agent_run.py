@@ -232,7 +232,7 @@ def _conversation(messages: Sequence[BaseMessage]) -> list[Message]:
     return [
         replace(message, text=message.text[:MAX_MESSAGE], id=message.id or f"unnamed-{number}")
         for number, message in enumerate(read_messages(spoken))
-        if message.text.strip()
+        if not message.is_empty
     ]
 
 

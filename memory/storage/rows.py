@@ -126,6 +126,7 @@ class LeftEntry(msgspec.Struct, frozen=True):
     """Whether it was still waiting for extraction."""
     passage_recalled: list[str] | None
     """For a reply that had a passage, the memories that the passage drew on."""
+    attached_hash: str = ""
 
 
 class LeaseRow(msgspec.Struct, frozen=True):

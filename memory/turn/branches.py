@@ -39,8 +39,8 @@ class Switch:
     """The entries that follow those now."""
     keep: int
     """How many entries stay in the transcript."""
-    returning: list[tuple[LeftEntry, str]]
-    """The entries to bring back, each with its text, or "" if the caller did not send that."""
+    returning: list[tuple[LeftEntry, Json]]
+    """The entries to bring back, each completed with the text that the caller sent."""
 
     @property
     def first_removed(self) -> str:
@@ -49,7 +49,7 @@ class Switch:
 
     @property
     def restored(self) -> list[Message]:
-        return [Message.of_entry(entry) for _, entry in _with_text(self.returning)]
+        return [Message.of_entry(entry) for _, entry in self.returning]
 
 
 class Branches:
@@ -91,8 +91,9 @@ class Branches:
         keep = len(shared) if path else len(entries) - len(await self._left_by_caller(later))
         by_hash = {self._hash(text): text for text in texts}
         returning = [
-            (left, "" if self._is_past_retention(left) else by_hash.get(left.text_hash, ""))
+            (left, entry)
             for left in reversed(path.values())
+            if (entry := _completed(left, {} if self._is_past_retention(left) else by_hash))
         ]
         switch = Switch(shared, later, keep, returning)
 
@@ -132,6 +133,7 @@ class Branches:
             left = LeftEntry(
                 entry={name: entry[name] for name in _FIELDS_KEPT & entry.keys()},
                 text_hash=self._hash(entry["text"]),
+                attached_hash=self._hash(entry["attached"]) if entry.get("attached") else "",
                 follows=follows,
                 left_at=now,
                 forgets=tx.current.forgets,
@@ -142,7 +144,7 @@ class Branches:
 
     async def _bring_back(self, switch: Switch) -> None:
         """Append the entries again. After a forget they get no passage, and are not queued."""
-        writer, restored = self._log.writer, _with_text(switch.returning)
+        writer, restored = self._log.writer, switch.returning
         searcher, passages = writer.searcher, self._passages(switch.shared, restored)
         vectors = await searcher.vectors([passage.text for passage in passages.values()])
         async with self._log.transaction([]) as (tx, transcript):
@@ -180,8 +182,9 @@ class Branches:
         passages = {}
         for left, entry in restored:
             if left.passage_recalled is not None and left.follows in by_id:
-                message = self._message(by_id[left.follows])
-                if passage := make_passage(message, entry["text"], left.passage_recalled):
+                said = by_id[left.follows]
+                message, attached = self._message(said), said.get("attached", "")
+                if passage := make_passage(message, entry["text"], left.passage_recalled, attached):
                     passages[entry["id"]] = passage
         return passages
 
@@ -203,10 +206,9 @@ class Branches:
         return key_of(self._thread, text.strip())
 
 
-def _with_text(returning: Sequence[tuple[LeftEntry, str]]) -> list[tuple[LeftEntry, Json]]:
-    """Complete each entry. Without its text, a message is a gap and a reply is left out."""
-    return [
-        (left, {**left.entry, "text": text or GAP})
-        for left, text in returning
-        if text or left.entry["role"] == "user"
-    ]
+def _completed(left: LeftEntry, by_hash: dict[str, str]) -> Json | None:
+    """Put an entry's texts back. Without them, a message is a gap and a reply is left out."""
+    text = by_hash.get(left.text_hash)
+    if attached := by_hash.get(left.attached_hash):
+        return {**left.entry, "text": GAP if text is None else text, "attached": attached}
+    return {**left.entry, "text": text or GAP} if text or left.entry["role"] == "user" else None

@@ -35,7 +35,7 @@ class Conversation:
         messages = mark_other_speakers(history, store.user_id or "")
         if all(message.id for message in messages if message.role == "user"):
             return cls([attributed(message) for message in messages if message.id], record)
-        numbered = [replace(m, id=str(n)) for n, m in enumerate(messages) if m.text.strip()]
+        numbered = [replace(m, id=str(n)) for n, m in enumerate(messages) if not m.is_empty]
         last = [m.id for m in takewhile(lambda m: m.role == "user", reversed(numbered))]
         after = "" if record.last_logged in record.input_ids else record.last_logged
         self = cls(

@@ -30,9 +30,10 @@ def exchanges(history: History) -> list[Exchange]:
     """Pair each of the user's messages with all that the assistant said next, and give it an id."""
     found, times = list[Exchange](), Counter[str]()
     for number, message in enumerate(read_messages(history), 1):
-        if not message.text.strip():
+        if message.is_empty:
             continue
-        checked(message.text, f"message {number}", MAX_MESSAGE)
+        if message.text.strip():
+            checked(message.text, f"message {number}", MAX_MESSAGE)
         if message.role == "user":
             times[name := _name(message)] += 1
             found.append(Exchange(replace(message, id=f"{name}-{times[name]}")))
@@ -167,6 +168,8 @@ def reply_id(message_id: str) -> str:
 
 
 def _name(message: Message) -> str:
+    if not message.text.strip():
+        return key_of(message.attached)
     return key_of(message.text, message.asked if _is_bare_answer(message) else "")
 
 

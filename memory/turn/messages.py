@@ -43,6 +43,10 @@ class Message:
     warning: str = ""
     """Says so if some of its documents cannot be kept."""
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text.strip() or self.attached)
+
     @classmethod
     def of_entry(cls, entry: Json) -> "Message":
         """Make one from an entry of a transcript."""

@@ -281,3 +281,14 @@ async def test_claude_keeps_only_valid_thinking_and_caches_up_to_the_block(host,
     own, block = requests[-1]["system"]
     assert own == {"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}
     assert BEES in block["text"] and "cache_control" not in block
+
+
+async def test_a_document_sent_without_words_is_a_turn_of_its_own(host):
+    document = {"role": "user", "content": [{"type": "text-plain", "text": "Ferritin is 900"}]}
+    host.build("Nice.", "That is high.")
+    await host.say(BEES)
+    result = await host.say(document)
+    await host.engine.user("bo").remember(result["messages"], "t")
+    for user in "ana", "bo":
+        assert await host.transcript(user) == [BEES, "Nice.", "", "That is high."]
+        assert "Ferritin is 900" in await host.recallable("ferritin", user)

@@ -263,3 +263,31 @@ async def test_a_thread_from_before_the_ids_goes_on_and_only_its_new_turns_can_b
     assert await stored(site) == ([BEES, SAILS], [[BEES, SAILS]])
     await old.edit(CANOE)
     assert (await stored(site))[0] == [CANOE, BEES, SAILS]
+
+
+def with_file(words, text):
+    return [{"type": "text", "text": words}, {"type": "text-plain", "text": text}]
+
+
+async def test_documents_return_with_their_branch(site):
+    bees, _, last = await chat(site, BEES, with_file("Read it", "Ferritin"), with_file("", "Iron"))
+    await bees.then(CANOE)
+    await last.then("Thanks")
+    assert "Ferritin" in window(site)[2] and "Iron" in window(site)[4]
+    assert await site.agent.memory("ana").conversations.search("Ferritin")
+
+
+async def test_regenerating_does_not_bring_back_what_was_cut_from_a_document(site):
+    [read] = await chat(site, with_file("Read it", "Pulse is normal. Has haemochromatosis."))
+    memory = await site.agent.memory("ana").add("Has haemochromatosis")
+    await site.client("ana").post(f"memories/{memory.id}/forget-everywhere")
+    await read.regenerate()
+    [thread] = await site.agent.threads("ana").list()
+    entry, reply = await site.agent.threads("ana").transcript(thread["id"])
+    assert (entry["attached"], reply["text"]) == ("Pulse is normal. […]", "Reply 2.")
+
+
+async def test_without_ids_the_same_words_about_another_document_are_another_chat(site):
+    for text in "Ferritin", "Cholesterol":
+        await complete(sdk(site), [user(with_file("Summarise this", text))])
+    assert sorted(reply for _, reply in await transcripts(site)) == ["Reply 1.", "Reply 2."]

@@ -76,7 +76,7 @@ async def _by_ids(
             message_id = await branches.entry_for(client.message)
             if message_id is None:
                 checked_content(sent[-1].content)  # a refused edit must retract nothing
-            texts = [text for exchange in sent for text in (exchange.said, exchange.reply)]
+            texts = [text for each in sent for text in (each.said, each.reply, each.attached)]
             await access.agent.switch_branch(
                 entry, texts, user_id=access.user, thread_id=thread, tenant=access.identity.tenant
             )
@@ -158,6 +158,8 @@ def _again(thread: str, sent: list[Exchange], logged: list[_Logged], known: _Log
         return _not_stored(sent)  # words that the client put in a reply must not become ours
     if GAP in known.said or _same(last, known):  # any other wording would count as an edit
         last = replace(last, said=known.said)
+    if GAP in known.attached:  # the client's copy has what was forgotten
+        last = replace(last, media=[{"type": "text-plain", "text": known.attached}])
     return Place(thread, [last], _unseen(sent[:-1], logged), replaces=known.id)
 
 
@@ -169,7 +171,8 @@ async def _read(access: Access, thread: str) -> list[_Logged]:
     logged: list[_Logged] = []
     for entry in await access.memory.threads.transcript(thread):
         if entry["role"] == "user":
-            logged.append(_Logged(entry["text"], id=entry["id"], last_id=entry["id"]))
+            id_, attached = entry["id"], entry.get("attached", "")
+            logged.append(_Logged(entry["text"], attached=attached, id=id_, last_id=id_))
         elif logged:
             logged[-1].reply, logged[-1].last_id = entry["text"], entry.get("id", "")
     return logged
@@ -223,7 +226,9 @@ def _same_exchange(theirs: Exchange, ours: Exchange) -> bool:
 
 
 def _same(theirs: Exchange, ours: Exchange) -> bool:
-    return _words(theirs) == _words(ours)
+    """Documents count only if both sides have them whole. A client may not resend old ones."""
+    comparable = theirs.attached and ours.attached and GAP not in ours.attached
+    return _words(theirs) == _words(ours) and (not comparable or theirs.attached == ours.attached)
 
 
 def _words(exchange: Exchange) -> str:

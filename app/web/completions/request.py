@@ -10,7 +10,7 @@ from about import NAME
 from app.web.completions.pasted import split_pasted
 from errors import BadInput
 from graph.inputs import Content
-from memory import Json, clean
+from memory import Json, clean, read_attachments
 
 _OPENS_WITH_A_TAG = re.compile(r"\s*<[\w-]+[\s>]")
 
@@ -39,7 +39,7 @@ class Message(BaseModel):
     @property
     def media(self) -> list[Json]:
         blocks = self.content if isinstance(self.content, list) else []
-        return [block.model_dump(exclude={"text"}) for block in blocks if block.type != "text"]
+        return [block.model_dump(exclude_unset=True) for block in blocks if block.type != "text"]
 
 
 class CompletionRequest(BaseModel):
@@ -87,6 +87,8 @@ class Exchange:
     said: str
     reply: str = ""
     media: list[Json] = field(default_factory=list)
+    attached: str = ""
+    """The text of the documents among its `media`, as a transcript keeps it."""
 
     @property
     def content(self) -> Content:
@@ -119,7 +121,8 @@ def read_chat(messages: list[Message]) -> Chat:
             words = "\n".join(words for words, _ in blocks if words)
             chat.attached += [part for _, pasted in blocks for part in pasted]
             if words.strip() or message.media or (last and last.reply and message is spoken[-1]):
-                chat.exchanges.append(Exchange(words, media=message.media))
+                attached, _ = read_attachments(message.media)
+                chat.exchanges.append(Exchange(words, media=message.media, attached=attached))
     if not chat.exchanges:
         raise BadInput("The request holds no words of the user's.")
     return chat
