@@ -1,10 +1,23 @@
+"""The docs' code runs, and their links lead somewhere.
+
+tests/test_fork_guide.py and tests/library run the guide's other two pages.
+"""
+
+import os
 import re
+import shlex
+import socket
+import subprocess
+import sys
 from ast import PyCF_ALLOW_TOP_LEVEL_AWAIT
+from pathlib import Path
 
 import pytest
 
-from memory import MemoryEngine
+from memory import open_memory
 from settings import Settings
+from tests.databases import fresh, sql
+from tests.processes import run_script
 from tests.scripts import ROOT
 
 
@@ -13,25 +26,73 @@ def test_every_setting_is_documented():
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
 
 
-async def test_the_api_example_runs(monkeypatch):
-    monkeypatch.setenv("DATABASE_URL", "memory://")
-    monkeypatch.setenv("EMBEDDINGS", "none")
-    turn, block = re.findall(
-        r"(?s)```python\n(.*?)```", (ROOT / "docs/guide/how-a-turn-works.md").read_text("utf-8")
-    )
-    await eval(compile(block, "example", "exec", flags=PyCF_ALLOW_TOP_LEVEL_AWAIT), names := {})
-    assert [hit.text for hit in names["hits"]] == ["I keep bees"]
+def blocks(page, language):
+    text = (ROOT / "docs/guide" / page).read_text("utf-8")
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
 
-    engine = MemoryEngine()
-    await eval(compile(turn, "turn", "exec", flags=PyCF_ALLOW_TOP_LEVEL_AWAIT), {"engine": engine})
-    await engine.flush()
-    assert [memory.text for memory in await engine.user("ana").list()] == ["I keep bees"]
+
+@pytest.fixture(autouse=True)
+def empty_database(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # which has no .env, and where SQLite's folder is made
+    monkeypatch.setenv("EMBEDDINGS", "none")
+
+
+def recollect(*arguments, stdin=""):
+    done = run_script(ROOT / "main.py", *arguments, cwd=Path.cwd(), env={**os.environ}, stdin=stdin)
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
+
+
+def test_the_first_chat_is_what_happens():
+    [chat] = blocks("first-chat.md", "text")
+    shown = recollect("chat", stdin="\n".join(re.findall(r"(?m)^you> (.*)", chat)))
+    for line in re.sub(r"(?m)^you> .*\n| \([\d-]+\)$", "", chat).splitlines():
+        assert line in shown
+
+    [commands] = blocks("first-chat.md", "sh")
+    listed, _, recalled, *_ = [
+        recollect(*shlex.split(line, comments=True)[1:]) for line in commands.splitlines()
+    ]
+    assert "Porto" in listed and "allergic to nuts" in recalled
+    assert "Porto" not in recollect("memories", "list")
+
+
+def test_the_first_program_runs(capsys):
+    [program] = blocks("first-chat.md", "python")
+    exec(program, {})
+    shown = capsys.readouterr().out
+    assert '- "I keep bees"' in shown and "fact I keep bees" in shown
+
+
+async def test_the_three_steps_of_a_turn_make_a_memory():
+    [steps] = blocks("how-a-turn-works.md", "python")
+    await eval(compile(steps, "steps", "exec", flags=PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
+    async with open_memory() as engine:
+        [memory] = await engine.user("ana").list()
+        assert "moved to Porto" in memory.text
+        assert len(await engine.user("ana").threads.transcript("saturday")) == 2
+
+
+def test_the_production_server_answers_a_signed_in_user(tmp_path):
+    [commands] = blocks("going-to-production.md", "sh")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        commands = commands.replace("8000", str(free.getsockname()[1]))
+    command = tmp_path / "recollect"
+    command.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{ROOT}/main.py" "$@"\n')
+    command.chmod(0o700)
+    env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    with fresh("postgres", tmp_path) as given:
+        commands = commands.replace("postgresql://USER:PASSWORD@HOST/DB", '"$TEST_DATABASE"')
+        script = f"trap 'kill $!; wait' EXIT\n{commands}"
+        env["TEST_DATABASE"] = given["DATABASE_URL"]
+        done = subprocess.run(["sh", "-ec", script], env=env, capture_output=True, text=True)
+        assert '"action":"added"' in done.stdout, done.stdout + done.stderr
+        assert sql(given["DATABASE_URL"], "SELECT key FROM store")
 
 
 @pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
 def test_a_readmes_first_screen_is_what_happens(name, monkeypatch, capsys):
     monkeypatch.setenv("DATABASE_URL", "memory://")
-    monkeypatch.setenv("EMBEDDINGS", "none")
     page = (ROOT / name).read_text("utf-8")
     code = re.search(r"(?s)```python\n(.*?)```", page)[1]
     exec(code, {})

@@ -1,4 +1,7 @@
-"""Follow docs/guide/make-it-your-own.md in a copy of the project, and run what it builds."""
+"""Follow docs/guide/make-it-your-own.md in a copy of the project, and run what it builds.
+
+tests/starter follows the same page in a project from `make new`, and runs its shell commands too.
+"""
 
 import os
 import re
@@ -47,9 +50,10 @@ def fork(tmp_path_factory):
 
 
 def test_the_guides_own_tests_pass(fork):
-    command = [sys.executable, "-m", "pytest", "tests/test_coach.py"]
+    files = re.findall(r"(?m)^# (tests/.*)", "".join(block for _, block in BLOCKS))
+    command = [sys.executable, "-m", "pytest", *files]
     done = subprocess.run(command, cwd=fork, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0 and "4 passed" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "5 passed" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_cli_runs_the_guides_profile(fork):

@@ -1,4 +1,4 @@
-"""The fork guide's MCP profile, against its real server on stdio."""
+"""The guide's MCP profile, against its real server on stdio."""
 
 import re
 from pathlib import Path

@@ -18,6 +18,8 @@ from tests.test_fork_guide import BLOCKS, follow
 _HIDDEN = {"PYTHONPATH", "VIRTUAL_ENV", "MAKEFLAGS", "MAKELEVEL", "ARGS"}
 ENV = {name: value for name, value in os.environ.items() if name not in _HIDDEN}
 ENV |= {"EMBEDDINGS": "none"}
+for _role in "AUTHOR", "COMMITTER":
+    ENV |= {f"GIT_{_role}_NAME": "Test", f"GIT_{_role}_EMAIL": "test@example.com"}
 
 
 def run(folder, *command, fails=False):
@@ -32,8 +34,7 @@ def run(folder, *command, fails=False):
 def commit(folder):
     run(folder, "git", "init")
     run(folder, "git", "add", "-A")
-    author = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
-    run(folder, "git", *author, "commit", "-m", "Change")
+    run(folder, "git", "commit", "-m", "Change")
     return run(folder, "git", "rev-parse", "HEAD").strip()
 
 
@@ -81,7 +82,7 @@ def source(tmp_path):
     return tmp_path / "the source"
 
 
-def test_the_smallest_project_works_and_follows_the_guide(source):
+def test_the_smallest_project_works(source):
     head = run(source, "git", "rev-parse", "HEAD").strip()
     append(source / "main.py", "raise SystemExit('uncommitted')")
     assert "Uncommitted changes are left out" in run(source, "make", "new", "TO=../Care Line")
@@ -104,9 +105,19 @@ def test_the_smallest_project_works_and_follows_the_guide(source):
         state = studio.post("/runs/wait", json={"assistant_id": "agent", "input": given}).json()
         assert state["messages"][-1]["content"].startswith("Got it.")
 
+
+def test_the_guide_leads_from_a_clone_to_an_updated_agent(source):
+    project, shown = source.parent / "coach", ""
     for language, block in BLOCKS:
+        if "make update" in block:
+            append(source / "nodes/respond.py", "FIXED = True")
+            commit(source)
+        if language == "sh":
+            shown += run(project if project.exists() else source, "sh", "-ec", block)
         follow(language, block, project)
-    assert "test_coach.py" in run(project, "make", "test")
+    assert "remembered: I run on Sundays" in shown and "test_coach.py" in shown
+    assert "FIXED" in (project / "nodes/respond.py").read_text("utf-8")
+    assert "test_season.py" in run(project, "make", "test")
 
 
 def test_an_update_brings_fixes_and_parts_and_keeps_local_edits(source):
