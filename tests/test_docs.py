@@ -20,6 +20,8 @@ from tests.databases import fresh, sql
 from tests.processes import run_script
 from tests.scripts import ROOT
 
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md")]
+
 
 def test_every_setting_is_documented():
     page = (ROOT / "docs/reference/settings.md").read_text("utf-8")
@@ -104,17 +106,32 @@ def test_a_readmes_first_screen_is_what_happens(name, monkeypatch, capsys):
     assert f'- "{said}"' in capsys.readouterr().out
 
 
-def test_every_link_to_a_heading_finds_it():
-    """A page that is missing is not a fault here, since a fork may have deleted it."""
+def test_every_link_finds_its_page_and_heading():
     broken = []
-    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*/*.md")]:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
             target = page.parent / path if path else page
-            if anchor and target.exists() and anchor not in anchors(target):
+            if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
 
 
+@pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
+def test_a_readme_lists_every_page(name):
+    listed = {ROOT / path for path in re.findall(r"\]\((docs/[^)#]*\.md)\)", prose(ROOT / name))}
+    assert listed == set(ROOT.glob("docs/**/*.md"))
+
+
+def test_the_docs_stay_short():
+    """To add to the docs, cut as much elsewhere. Words are counted as `wc -w` counts them."""
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 22_000
+
+
+def prose(page):
+    """The page without its code blocks, in which a comment would look like a heading."""
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+
+
 def anchors(page):
-    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
     return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
