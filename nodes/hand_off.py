@@ -38,14 +38,18 @@ async def hand_off(
     """
     await check_resumer(state, runtime)
     context, turn = resolve(runtime), current_turn(state, runtime, engine)
-    recall = Recall(state.get("recalled", []), **state.get("recall_background", {}))
+    recent = window(state["messages"], limits)
+    if "recall_background" in state:
+        recall = Recall(state.get("recalled", []), **state["recall_background"])
+    else:  # no checkpoint keeps the background, so a resumed run recalls it again
+        recall = await turn.recall(window=[message.id or "" for message in recent])
     notes = [
         *instructions(state, runtime),
         as_data("summary", filter(None, [state.get("summary")])),
         recall.text,
         format_request(context.response_format),
     ]
-    messages = with_memories(window(state["messages"], limits), "\n\n".join(filter(None, notes)))
+    messages = with_memories(recent, "\n\n".join(filter(None, notes)))
 
     origin = turn.origin(f"tool:{name}")
     memory = user_memory(state, runtime, engine).acting_for(origin)
@@ -59,7 +63,7 @@ async def hand_off(
         except ParentCommand as handing_on:  # its tool returned Command(graph=Command.PARENT)
             [command] = handing_on.args
             result, goto = dict(command.update or {}), command.goto or goto
-    update: Update = {"remembered": origin.changes}
+    update: Update = {**turn.state, "remembered": origin.changes}
     if result is None:  # the subgraph's unfinished messages are lost with it
         stopped = AIMessage("", id=uuid.uuid4().hex, response_metadata={"incomplete": "stopped"})
         await turn.log_reply(stopped.model_copy(update={"content": reply_so_far(state)}))

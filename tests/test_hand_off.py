@@ -9,7 +9,7 @@ from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.graph import END
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
 from graph.agent import Agent
@@ -248,3 +248,21 @@ async def test_the_second_agents_own_structured_response_is_the_reply(settings):
         turn, tokens = await ask(agent, response_format=Triage)
         assert turn.structured.advice == ADVICE
         assert await transcript(agent) == [QUESTION, "".join(tokens)]
+
+
+async def test_a_hand_off_after_a_pause_has_the_background_memories_too(start):
+    @tool
+    def transfer_if_agreed() -> Command:
+        """Hand off."""
+        interrupt("May I?")
+        return Command(goto="pharmacist")
+
+    second = ScriptedModel(ADVICE)
+    agents = {"pharmacist": lambda _: create_agent(second)}
+    profile = Profile(persona="You are a nurse.", tools=(transfer_if_agreed,), agents=agents)
+    agent = await start(reply=calls_tool("transfer_if_agreed"), profile=profile)
+    await agent.memory("ana").add("Keeps three goats")
+    await ask(agent)
+    await agent.resume("Yes", user_id="ana", thread_id="t")
+    assert "Keeps three goats" in second.prompts[0][0].text
+    assert await transcript(agent) == [QUESTION, ADVICE]
