@@ -38,6 +38,7 @@ def merged(known: Memory, new: Memory) -> Memory:
     """Combine what a tool and the extractor saved from one statement."""
     slot, held = new if new.field or new.data else known, new.held_because or known.held_because
     return known.changed(
+        text=new.text if new.data else known.text,  # so that the text and the data agree
         kind=slot.kind,
         field=slot.field,
         data=new.data or known.data,

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from errors import BadInput
 from graph.profile import Profile
-from graph.testing import ScriptedModel
+from graph.testing import ScriptedModel, calls_tool
+from graph.tools.memory import save_memory
 from memory import KINDS, Kind, MemoryEngine, open_memory
 from tests.scripts import id_of, proposes, texts
 
@@ -296,3 +297,11 @@ async def test_a_forget_reaches_exchanges_with_words_that_only_the_data_has(star
     assert await ana.conversations.search("lamotrigine")
     await ana.forget(record.id)
     assert await ana.conversations.search("lamotrigine") == []
+
+
+async def test_a_record_that_a_tool_also_saved_has_the_text_that_goes_with_its_data(start):
+    said = "I take warfarin 7 mg"
+    reply = ScriptedModel(calls_tool("save_memory", text="Takes warfarin 70 mg", quote=said), "OK.")
+    agent = await start(takes(7), reply=reply, profile=replace(CLINIC, tools=(save_memory,)))
+    await agent.chat(said, user_id="ana")
+    assert await texts(agent) == ["Takes warfarin 7 mg"]
