@@ -52,6 +52,14 @@ class PassageRules:
             for memory in self.given(passage)
         )
 
+    def holds_a_mistake(self, passage: Memory) -> bool:
+        """Whether it gave or repeats a memory that has since been retracted or corrected."""
+        recalled = filter(None, map(self._find, passage.replaces))
+        wrong = {term for memory in recalled for term in mistaken_terms(memory, passage.said_at)}
+        if wrong and not wrong.isdisjoint(terms(passage.text)):
+            return True
+        return any(mistaken_terms(memory, passage.said_at) for memory in self.given(passage))
+
     def given(self, passage: Memory) -> list[Memory]:
         """The memories that came from the passage's message, or were said again in it."""
         if passage.id not in self._given:
@@ -82,6 +90,14 @@ def is_sensitive(memory: Memory, sensitive_topics: str) -> bool:
         return False
     about = "\n".join([memory.indexed_text, memory.field or "", memory.quote])
     return memory.doubtful or bool(sensitive_topic(about, sensitive_topics))
+
+
+def mistaken_terms(memory: Memory, since: datetime) -> set[str]:
+    """Return the terms of a retracted memory, or those that edits have removed since a time."""
+    if memory.status == "retracted":
+        return particulars(memory.text)
+    earlier = [event.was for event in memory.events if event.was and event.at >= since]
+    return {term for text in earlier for term in particulars(text) - particulars(memory.text)}
 
 
 def _repeats(passage: Memory, memory: Memory) -> bool:

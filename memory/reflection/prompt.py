@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +12,17 @@ from typing import NamedTuple
 import msgspec
 from langchain_core.messages import BaseMessage, HumanMessage
 
+from ..language.forgetting import particulars
 from ..language.review import claims_authority, sensitive_topic
 from ..language.secrets import find_secrets
+from ..language.sentences import sentences
+from ..language.terms import terms
 from ..language.text import clean, clip
 from ..language.thinking import without_thinking
 from ..recall.lines import as_data, as_lines, memory_line, shown
 from ..record import Memory
 from ..storage.head import Json
-from ..storage.passages import lines_of
+from ..storage.passages import lines_of, said_in
 from ..writing.extractor import Unreadable
 from ..writing.prompt_cache import system_message
 
@@ -59,6 +63,24 @@ class Sources:
     overview: Sequence[str]
     earlier: Sequence[Memory]
     """Exchanges that already have gists, for an overview that is written from nothing."""
+
+    def repeats_background(self, text: str, summary: str = "") -> bool:
+        """Whether text repeats something that is in neither the exchanges nor their `summary`.
+
+        It must hold most of the terms of a sentence of the overview, an earlier gist or a memory.
+        """
+        said = set(terms(text))
+        repeated = [line for line in self._background if 2 * len(said & line) > len(line)]
+        if not repeated:
+            return False
+        borrowed = said.difference(terms(summary), *(terms(each.text) for each in self.exchanges))
+        return any(2 * len(borrowed & line) >= len(line) for line in repeated)
+
+    @cached_property
+    def _background(self) -> list[set[str]]:
+        older = [m.text for m in self.memories if not any(said_in(m, p) for p in self.exchanges)]
+        texts = [*self.overview, *(passage.gist for passage in self.earlier), *older]
+        return [particulars(sentence) for text in texts for sentence in sentences(text)]
 
 
 class Gist(msgspec.Struct):

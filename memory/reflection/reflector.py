@@ -11,6 +11,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from ..errors import Busy, CutOff, Erased, Moderated, Rejected, Unavailable, describe
+from ..language.sentences import sentences
 from ..language.text import clean, clip
 from ..language.thinking import without_thinking
 from ..recall.lines import resolve_id
@@ -43,6 +44,7 @@ from .prompt import (
 from .sources import Readable
 
 EXCHANGES_IN_A_CALL = REFLECT_AT
+_MAX_BORROWING = 36  # gists in `Head.borrowing`, all of which one removal makes it write again
 
 log = logging.getLogger("recollect.memory")
 
@@ -146,7 +148,9 @@ class Reflector:
                 text = notes.summary
                 if any(passage.unread for passage in exchanges):
                     await self._save(store, head, sources, notes, now, restart=True)
-        text = clip(clean(text).strip(), tokens)
+        # No forget could reach what the summary took from other threads, so it must not keep that.
+        own = (part for part in sentences(text) if not sources.repeats_background(part, old.text))
+        text = clip(clean("".join(own)).strip(), tokens)
         return Summary(text, _mark(head, text)) if text else None
 
     async def _batches(self, store: UserStore, head: Head, *, older_too: bool) -> list[_Batch]:
@@ -203,8 +207,11 @@ class Reflector:
     ) -> bool:
         """With `restart`, the thread's count of unread exchanges begins again."""
         ids = tuple(passage.id for passage in sources.exchanges)
+        borrowing = [id_ for id_, gist in notes.gists.items() if sources.repeats_background(gist)]
+        room = max(_MAX_BORROWING - len(head.borrowing), 0)
+        gists = notes.gists | dict.fromkeys(borrowing[room:], "")
         passages = [
-            passage.changed(gist=notes.gists.get(passage.id, ""), unread=False, read_with=ids)
+            passage.changed(gist=gists.get(passage.id, ""), unread=False, read_with=ids)
             for passage in sources.exchanges
         ]
         searcher = self._searcher
@@ -220,6 +227,7 @@ class Reflector:
                 for passage in passages
             ]
             await add_passages(searcher, tx, entries)
+            tx.note_borrowing(borrowing[:room])
             tx.finish_reflection(OVERVIEW)
             if restart:
                 tx.finish_reflection(key := key_of(passages[0].thread))

@@ -39,10 +39,11 @@ class Readable:
         return list(filter(self.allows, index.at(rows)))
 
     def allows(self, passage: Memory) -> bool:
-        """Whether it is still stored as it is, and any prompt could show all of it."""
+        """Whether it is stored as it is, has no known mistake, and any prompt could show it all."""
         stored = self._passages.memories.get(passage.id) == passage
         waiting = passage.id in self._head.queued
-        return stored and not waiting and self._rules.visible_part(passage) == passage
+        visible = stored and not waiting and self._rules.visible_part(passage) == passage
+        return visible and not self._rules.holds_a_mistake(passage)
 
     def whole_exchanges(self, ids: Sequence[str]) -> list[Memory]:
         """These passages, or none unless each one exists, has its reply and may be read."""

@@ -2,6 +2,7 @@
 
 A model can repeat anything that its call saw, and cannot be trusted to say what it used. So the
 overview is dropped whole, and a gist is dropped with any exchange that was read in the same call.
+A gist that repeats the overview, an earlier gist or an older memory is dropped with the overview.
 Every transaction applies this when it commits, so no caller has to.
 """
 
@@ -21,16 +22,18 @@ _BATCH = 500  # a database limits the size of one statement
 async def drop_derived(tx: "Transaction", writes: Writes, passage_ids: Collection[str]) -> None:
     """Add to a transaction the drops that its `writes` and its deleted passages call for."""
     read = [passage for passage in await _stored(tx, PASSAGES, passage_ids) if passage.read_with]
-    others = {id_ for passage in read for id_ in passage.read_with}.difference(passage_ids)
-    for passage in await _stored(tx, PASSAGES, others):
-        if writes.get((PASSAGES, passage.id), True):
-            tx.drop_gist(passage)
-
     changes = {key: row for (section, key), row in writes.items() if section == MEMORIES}
     suspects = [key for key, row in changes.items() if _is_hidden(row) or _was_edited(row)]
     before = await _stored(tx, MEMORIES, suspects)
-    if read or any(_is_withdrawn(memory, changes[memory.id]) for memory in before):
+    withdrawn = any(_is_withdrawn(memory, changes[memory.id]) for memory in before)
+    if read or withdrawn or tx.gists_to_drop:
         tx.drop_overview(rebuild=True)
+
+    others = tx.gists_to_drop.union(*(passage.read_with for passage in read))
+    tx.gists_to_drop.clear()
+    for passage in await _stored(tx, PASSAGES, others):
+        if writes.get((PASSAGES, passage.id), True):
+            tx.drop_gist(passage)
 
 
 def _is_withdrawn(before: Memory, after: Json | None) -> bool:

@@ -71,6 +71,8 @@ class Head(msgspec.Struct, frozen=True):
     queue: str = "empty"
     """Either "empty" or "waiting", so that the database can filter for heads with a queue."""
     overview: Overview | None = None
+    borrowing: tuple[str, ...] = ()
+    """The passages whose gists repeat something from outside their call's exchanges."""
     removals: int = 0
     """How many writes have removed something that reflection may have read."""
     reflections: dict[str, Due] = {}

@@ -63,6 +63,8 @@ class Transaction(Reader):
         self._writes: Writes = {}
         self._deleted_passages: set[str] = set()
         self._saves_head = False
+        self.gists_to_drop: set[str] = set()
+        """The ids of passages. `drop_derived` reads them, and drops their gists."""
 
     def put(self, table: Table[Row], key: str, row: Row) -> None:
         self.put_json(table.at(key), to_json(row))
@@ -153,12 +155,19 @@ class Transaction(Reader):
     def set_overview(self, overview: Overview) -> None:
         self._change_head(overview=overview)
 
+    def note_borrowing(self, passage_ids: Iterable[str]) -> None:
+        """Have these passages' gists dropped whenever a removal drops the overview."""
+        self._change_head(borrowing=tuple(sorted({*self.current.borrowing, *passage_ids})))
+
     def drop_overview(self, *, rebuild: bool) -> None:
         """Drop the overview, and with it the result of any reflection that is in progress."""
         if not rebuild:
             self.finish_reflection(OVERVIEW)
-        elif self.current.overview:
-            self.schedule_reflection(OVERVIEW, None)
+        else:
+            self.gists_to_drop.update(self.current.borrowing)
+            self._change_head(borrowing=())
+            if self.current.overview:
+                self.schedule_reflection(OVERVIEW, None)
         self._change_head(overview=None, removals=self.current.removals + 1)
 
     def drop_gist(self, passage: Memory) -> None:

@@ -15,7 +15,7 @@ from ..storage.user_store import UserStore
 from .endings import forget_undone, restore_stale, undo_messages
 from .forgetting import write_tombstone
 from .journal import journal_changes
-from .passages import forget_passages
+from .passages import drop_corrected_gists, forget_passages
 from .reconcile import Change, Draft
 
 log = logging.getLogger("recollect.memory")
@@ -66,6 +66,7 @@ async def save_draft(
             messages |= await write_tombstone(tx, draft.forgotten, draft.now, draft.request)
         gone = [stored[id_] for id_ in removed if id_ in stored]
         draft.passages_forgotten = await forget_passages(searcher, tx, gone, messages, draft.topics)
+    await drop_corrected_gists(searcher, tx, [(stored[m.id], m) for m in kept if m.id in stored])
     for id_ in removed:
         tx.delete_memory(id_)
     for entry in entries:

@@ -125,6 +125,24 @@ async def forget_passages(
     return sum(passage.id not in messages for passage in passages)
 
 
+async def drop_corrected_gists(
+    searcher: Searcher, tx: Transaction, changes: Iterable[tuple[Memory, Memory]]
+) -> None:
+    """Drop the gists that repeat what was edited out of a memory, retracted or made private.
+
+    Each change is a memory as it was, and as it is now.
+    """
+    for old, new in changes:
+        retracted = new.status == "retracted" and old.status != "retracted"
+        hidden = retracted or (new.private and not old.private)
+        if not (hidden or new.text != old.text):
+            continue
+        index = await searcher.cache.index(tx, tx.current, PASSAGES)
+        index.settle()
+        if gone := particulars(old.text) - (set() if hidden else particulars(new.text)):
+            tx.gists_to_drop |= _holding(index, index.cue_postings, gone)[0]
+
+
 def _holding(index: Index, postings: Postings, wanted: set[str]) -> tuple[set[str], set[str]]:
     """Find the passages with a rare one of these terms or half of them, and the rare terms."""
     listed = list(wanted)

@@ -129,6 +129,42 @@ async def test_a_removed_exchange_leaves_the_overview(chat, other, how, racing):
     assert "sky" in await chat.memory.overview()
 
 
+@pytest.mark.parametrize("read_first", [True, False])
+@pytest.mark.parametrize("how", ["correct", "retract", "hide"])
+async def test_a_changed_memory_does_not_return_through_an_exchange(chat, clock, how, read_first):
+    await chat.say("Why is the sky blue?", thread="t")
+    await chat.say("I keep bees", thread="t", extract=proposes("Keeps bees"))
+    await chat.say("What do I keep?", "You keep bees.", thread="t")
+    [bees] = await chat.memory.list()
+    if read_first:
+        await chat.reflect()
+    clock.advance(minutes=1)
+    if how == "correct":
+        await chat.elsewhere.edit(bees.id, "Keeps hens")
+    elif how == "retract":
+        ends = [{"id": bees.id, "quote": "That was a joke", "mistake": True}]
+        await chat.say("That was a joke", extract={"ends": ends})
+    else:
+        await chat.say("Tell nobody of them", extract=proposes("Keeps bees", private=True))
+    assert "bees" not in "".join(await chat.reflect())
+    assert "sky" in await chat.memory.overview()
+
+
+@pytest.mark.parametrize("said", ["Tell me of sea otters", "讲讲海獭吧"])
+async def test_a_gist_that_repeats_another_thread_goes_with_it(chat, said):
+    await chat.say(said, thread="first")
+    await chat.reflect({"gists": [], "overview": [said]})
+    await chat.say("Why is the sky blue?", thread="second")
+    await chat.say("Which paint lasts?", thread="third")
+    await chat.reflect(
+        lambda prompt: {"gists": [{"id": 1, "text": said if "sky" in prompt[-1].text else "Paint"}]}
+    )
+    await chat.memory.threads.delete("first")
+    assert said not in await everything_derived(chat)
+    [read_again] = await chat.reflect()
+    assert "#1 user: Why is the sky blue?" in read_again
+
+
 async def test_a_forget_matches_the_words_of_a_gist(chat):
     bees = await chat.memory.add("Keeps bees")
     await chat.say("Which paint lasts?", "Linseed.")

@@ -74,6 +74,17 @@ async def test_a_summary_that_holds_a_forgotten_fact_never_reaches_reflection(st
     assert "lupus" not in await agent.memory("ana").overview()
 
 
+async def test_a_summary_keeps_nothing_that_it_took_from_outside_its_thread(start):
+    notes = {"memories": [], "gists": [], "summary": "They joined two clubs. They have lupus."}
+    agent = await start(notes, **SMALL_WINDOW)
+    lupus = await agent.memory("ana").add("Has lupus")
+    await say(agent, *hobbies(1, 4))
+    await agent.memory("ana").forget(lupus.id)
+    await say(agent, "Thanks")
+    prompt = agent.model.prompts[-1][0].text
+    assert "They joined two clubs." in prompt and "lupus" not in prompt
+
+
 async def test_the_shared_call_sees_secrets_masked(start):
     agent = await start({"memories": []}, **SMALL_WINDOW)
     await say(agent, "My password is hunter2", *hobbies(1, 3))
