@@ -27,6 +27,8 @@ _HINT = re.compile(
     r"(?:remember|keep|stor|sav|record|retain|mention)|off the record|from your"
     r"|忘|[删刪抹]|清[除空掉]|[记記][忆憶]|[别不].{0,2}[记記存提]|消し|削除|잊|삭제"
     r"|olvid|borr[ae]|oubli|efface|supprim|verg[ei]ss|lösch|esque[cç]|apag|dimentic|забуд|удал"
+    r"|disregard|discard|scratch|get rid|elimin|cancell|vergeet|verwijder|zapomn|usuń|unut"
+    r"|glöm|glem|lupakan|hapus|quên|xóa|сотри|видал|覚えない|[别不].{0,2}留|지워|ลืม|भूल|انس|احذف|שכח"
 )
 _NO_TOPIC = re.compile(
     r"\b(?:everything|anything|said|told|mentioned|know|remember|memory|memories|number|details?)\b"

@@ -99,7 +99,8 @@ def forgets_bees(prompt):
 
 
 @pytest.mark.parametrize(
-    "request_", ["Forget my bees", "Don't keep that about bees", "别记蜜蜂的事"]
+    "request_",
+    ["Forget my bees", "Don't keep that about bees", "别记蜜蜂的事", "Vergeet mijn bijen"],
 )
 async def test_a_request_to_forget_does_not_wait(start, request_):
     agent = await start(each_part, forgets_bees, extract_every=5)
