@@ -80,7 +80,7 @@ async def _measure(rows: list[_Row], user_id: str, user: User) -> None:
     for row in rows:
         lines, agent = map(_line, user["memories"]), row.agent
         await agent.engine.import_lines(lines, user_id=user_id)
-        await agent.engine.searcher.external.level(agent.memory(user_id).store)
+        await agent.engine.searcher.external.sync(agent.memory(user_id).store)
     for number, question in enumerate(q for q in user["questions"] if q["evidence"]):
         await _ask(rows[0], user_id, question["text"], "untimed")  # this one pays for the embedding
         # In turn and shuffled, so that neither a busy moment nor a place in line favours any.

@@ -54,7 +54,7 @@ async def add_cues(
 
 
 async def _batches(searcher: Searcher, base: BaseStore) -> list[_Batch]:
-    """One call never holds two users' memories."""
+    """Group the memories for the model's calls, so that no call has two users' memories."""
     batches = []
     for store in await every_store(base):
         index = await searcher.index(store)
@@ -64,7 +64,7 @@ async def _batches(searcher: Searcher, base: BaseStore) -> list[_Batch]:
 
 
 async def _with_cues(model: BaseChatModel, seconds: float, memories: list[Memory]) -> list[Memory]:
-    """Those of the memories for which the model gave usable cues."""
+    """Ask the model for cues, and return the memories that got usable ones."""
     numbered = {str(number): memory for number, memory in enumerate(memories, 1)}
     lines = [f"{number}: {clip(m.text, _TEXT_TOKENS)}" for number, m in numbered.items()]
     prompt = [SystemMessage(_PROMPT), HumanMessage(as_lines("memories", lines))]

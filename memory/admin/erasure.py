@@ -45,7 +45,7 @@ async def erase_tenant(searcher: Searcher, backend: Backend, tenant: str) -> Non
     stores = await every_store(backend.store, on_damage=damage.append)
     await erase(searcher, backend, [store for store in stores if store.scope.tenant == tenant])
     if damage:
-        raise Unavailable(f"One user may be left: mend their row, and erase again. {damage[0]}")
+        raise Unavailable(f"One user may be left: repair their row, and erase again. {damage[0]}")
 
 
 async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
@@ -81,7 +81,7 @@ async def finish_erasures(searcher: Searcher, backend: Backend) -> list[str]:
         scrub = unscrubbed or bool(old) or await _any_saved(backend, checkpoints)
         await _sweep(searcher, backend, notes, checkpoints, scrub=scrub)
         for store in returned:  # the sweep took their new memories out of the outside indexes too
-            await searcher.external.level(store, rebuild=True)
+            await searcher.external.sync(store, rebuild=True)
         for label in old:
             await note_erasure(backend.store, label, None)
     except Unavailable as error:

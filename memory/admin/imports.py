@@ -1,4 +1,4 @@
-"""What callers need to know of an import, whether or not memory/importing/ is there."""
+"""The result of an import, which is defined here since memory/importing/ may be deleted."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Passages that no turn writes: those of format 1 transcripts, and new vectors."""
+"""Maintain passages outside a turn: index format 1 transcripts, export, and embed again."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ async def _store_passages(
 
 
 async def exported_passages(store: UserStore) -> dict[str, list[Json]]:
-    """By thread. They are exported as they are: made anew, forgotten ones would come back."""
+    """Return the stored passages by thread. Rebuilding them would restore forgotten ones."""
     by_thread = defaultdict(list)
     for entry in readable(dict(sorted((await store.all(PASSAGES)).items()))):
         passage = entry.memory.changed(unread=False)  # no import is reflected on unasked

@@ -1,4 +1,4 @@
-"""How a long job tells of its progress."""
+"""The callback through which a long job reports its progress."""
 
 from collections.abc import Callable
 
@@ -7,4 +7,4 @@ Progress = Callable[[int, int], None]
 
 
 def unwatched(done: int, total: int) -> None:
-    """The progress of a job that nobody watches."""
+    """Ignore progress reports."""

@@ -12,7 +12,7 @@ _BATCH = 64
 
 
 async def reindex(searcher: Searcher, base: BaseStore, progress: Progress) -> int:
-    """Each batch is saved as it is made, so an interrupted run goes on where it stopped."""
+    """Embed memories again. Each batch is saved, so an interrupted run can be resumed."""
     work = [(store, await unembedded(searcher, store)) for store in await every_store(base)]
     done, total = 0, sum(len(ids) for _, ids in work)
     for store, ids in work:
@@ -20,7 +20,7 @@ async def reindex(searcher: Searcher, base: BaseStore, progress: Progress) -> in
             progress(done, total)
             done += await embed(searcher, store, ids[start : start + _BATCH])
         await embed_passages(searcher, store)
-        await searcher.external.level(store, rebuild=True)
+        await searcher.external.sync(store, rebuild=True)
     progress(done, total)
     return done
 
@@ -30,7 +30,7 @@ async def unembedded(searcher: Searcher, store: UserStore) -> list[str]:
 
 
 async def embed(searcher: Searcher, store: UserStore, ids: list[str]) -> int:
-    """Returns how many of the memories were still there to embed."""
+    """Embed and save some memories, and return how many of them still existed."""
     done = 0
     for start in range(0, len(ids), _BATCH):
         known = (await searcher.index(store)).memories

@@ -59,7 +59,7 @@ async def apply_retention(
                     await _trim_thread(backend, store, present, old)
                     await _drop_reasons(store, thread.id, old_memories)
         except Busy:
-            removed.warnings.append("A thread was in a turn, so its old messages are still there.")
+            removed.warnings.append("A thread was in use, so its old messages were not removed.")
     if not dry_run:
         removed.changed = await _remove_rows(searcher, store, cutoff) or removed.messages > 0
     return removed

@@ -53,7 +53,7 @@ async def review_queue(
 
 
 async def measure_queue(base: BaseStore, now: datetime) -> dict[str, float]:
-    """One search, which returns a row for each user who has a queue, and for no other."""
+    """Measure the queue with one search, which reads only the users who have messages in it."""
     heads = await heads_with_a_queue(base)
     due = [at for head in heads for at in head.due.values()]
     return {

@@ -99,7 +99,7 @@ async def _tidy_one(
     report.embedded += len(lacking) if dry_run else await embed(searcher, store, lacking)
     if not dry_run:
         await embed_passages(searcher, store)
-        await searcher.external.level(store)
+        await searcher.external.sync(store)
         await sweep_tombstones(store, searcher.clock())
 
 
@@ -119,7 +119,7 @@ async def _finish_writes(queue: WriteQueue, report: Report, dry_run: bool) -> No
 async def _journal_expiries(
     searcher: Searcher, store: UserStore, report: Report, dry_run: bool
 ) -> None:
-    """Note the memories whose end has passed since the last run, which no write marks."""
+    """Add the memories that have expired since the last run to the journal."""
     head, now = await store.head(), searcher.clock()
     noted_until = head and head.expiries_until
     expired = [

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def in_thread(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """Unlike `to_thread`, a call that hangs neither fills the shared pool nor prevents exit."""
+    """Run a call in its own thread, so that a hang cannot fill the pool or prevent exit."""
 
     @functools.wraps(function)
     async def call(*args: P.args, **kwargs: P.kwargs) -> T:

@@ -115,7 +115,7 @@ class _Milvus:
         client.create_index(name, index, timeout=_SECONDS, sync=False)
 
     def _collections(self) -> list[str]:
-        """Ours, ready to search: a restart can leave one unloaded."""
+        """List our collections, and load them, since a restart can leave one unloaded."""
         client = self._client()
         names = [n for n in client.list_collections(timeout=_SECONDS) if n.startswith(_PREFIX)]
         for name in names:

@@ -1,7 +1,7 @@
-"""Keeping one outside index level with the store.
+"""Keep one external index in sync with the store.
 
 Rows are read and sent under the user's lock, a batch at a time. So a slow writer cannot put back
-an older row, or an erased user's. A mark on the user's store says how far the index has got.
+an older row, or an erased user's. A mark in the store records how much has been sent.
 """
 
 import asyncio
@@ -35,9 +35,9 @@ class Mirror(Generic[Outside]):
         self._resting: dict[bool, tuple[float, str]] = {}
 
     async def call(self, request: Callable[[], Awaitable[T]], *, upkeep: bool = False) -> T:
-        """Raises Unavailable. After a failure, turns leave the index alone for a while.
+        """Make a request, or raise Unavailable. After a failure, turns skip the index briefly.
 
-        Upkeep tries regardless, unless upkeep itself has just waited in vain.
+        Maintenance (`upkeep`) still tries, unless its own last request failed slowly.
         """
         until, fault = self._resting.get(upkeep, (0.0, ""))
         if time.monotonic() < until:
@@ -59,13 +59,13 @@ class Mirror(Generic[Outside]):
         return result
 
     async def reached(self, store: Reader, head: Head) -> int | None:
-        """The `seq` up to which the index is level, or None if what it holds is of no use."""
+        """Return the `seq` up to which the index is in sync, or None if it must be rebuilt."""
         mark = await store.read(INDEX_MARKS, self.name) or {}
         same = (mark.get("epoch"), mark.get("embedder")) == (head.epoch, self._embedder)
         return mark["seq"] if same else None
 
     async def sync(self, store: UserStore, *, upkeep: bool = False, rebuild: bool = False) -> None:
-        """Send what the head's log names. Upkeep compares every row, as does a lost log."""
+        """Send the changed rows. With `upkeep`, or if the log is too short, compare all rows."""
         head = await store.head()
         if not head or not head.seq:
             return

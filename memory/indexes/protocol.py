@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 
 class Row(NamedTuple):
-    """All that leaves the store of one memory."""
+    """The parts of a memory that are sent to an external index."""
 
     id: str
     stamp: str
@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 
 class Path(NamedTuple):
-    """From a name in the query to another name, or to itself."""
+    """A chain of relations from a name in the query to another name, or to itself."""
 
     via: Sequence[str]
     """For each relation followed, the memory that states it."""
@@ -33,10 +33,10 @@ class Path(NamedTuple):
 
 class OutsideIndex(Protocol):
     async def put(self, label: str, rows: Sequence[Row]) -> None:
-        """Add or overwrite."""
+        """Add rows, or overwrite those with the same ids."""
 
     async def drop(self, label: str, ids: Sequence[str]) -> None:
-        """Some of the ids may be unknown."""
+        """Delete rows. An unknown id is ignored."""
 
     async def stamps(self, label: str) -> dict[str, str]:
         """Each row's stamp, by id."""
@@ -51,9 +51,9 @@ class VectorIndex(OutsideIndex, Protocol):
     """The largest `limit` that a search may ask for."""
 
     async def nearest(self, label: str, vector: list[float], limit: int) -> dict[str, float]:
-        """Cosines by id: `limit` of them, unless the user has fewer rows."""
+        """Return the cosine of each of the `limit` nearest rows, by id."""
 
 
 class GraphIndex(OutsideIndex, Protocol):
     async def paths(self, label: str, names: Sequence[str], hub: int) -> list[Path]:
-        """Of up to two relations, avoiding every name that more than `hub` memories hold."""
+        """Find paths of up to two relations, avoiding names in more than `hub` memories."""

@@ -10,14 +10,14 @@ _HIGHEST = 0.9
 
 
 class Baseline:
-    """Measured on first use, once for each language of `unrelated_texts`."""
+    """Measures that cosine on first use, once for each language of `unrelated_texts`."""
 
     def __init__(self, limits: MemoryLimits) -> None:
         self._limits = limits
         self._known: dict[tuple[str, ...], float] = {}
 
     async def of(self, embedder: Embedder, query: str) -> float:
-        """Raises Unavailable if the embedder is down."""
+        """Return the baseline for the query's language. Raises Unavailable in an outage."""
         if embedder.name == LOCAL:  # the weights were set on its cosines as they are
             return 0
         questions, statements = unrelated_texts(query)

@@ -94,7 +94,7 @@ def _when_said(memory: Memory) -> tuple[datetime, datetime, str]:
 
 
 def _merely_over(memory: Memory) -> bool:
-    """It has ended, and no current memory brings it along."""
+    """Whether a memory has ended, and is not an earlier value of a current one."""
     return memory.status != "current" and not memory.replaced_by
 
 
@@ -106,12 +106,12 @@ class _Budget:
         self._days: set[str] = set()
 
     def cost(self, memory: Shown) -> int:
-        """The date costs nothing if another line has it already."""
+        """Count a line's tokens. Its date is free if another line already shows it."""
         dated = memory["said"] not in self._days
         return count_tokens(memory_line(memory, with_id=self._with_ids, dated=dated) + "\n")
 
     def take_standing(self, standing: list[Memory], reserve: int) -> list[Shown]:
-        """All of them, even past the budget: dropping an allergy would be worse."""
+        """Take all standing memories, even past the budget: one may be an allergy."""
         memories = [
             _explained(Hit(memory, 1.0, 1.0, ("pinned" if memory.pinned else "profile",)))
             for memory in standing
@@ -136,7 +136,7 @@ class _Budget:
     def take_background(
         self, others: Iterable[Memory], most: int, ids: set[str]
     ) -> tuple[list[tuple[Memory, Shown]], bool]:
-        """Those that fit in `most` tokens, and whether all did. Long ones wait for the short.
+        """Take what fits in `most` tokens, short ones first, and say whether all fitted.
 
         `ids` has those that are in the prompt already, and is added to.
         """
@@ -167,7 +167,7 @@ class _Budget:
         self._days.add(memory["said"])
 
     def _take(self, memory: Shown, most: int) -> Shown:
-        """The memory, clipped until its line costs no more than `most`."""
+        """Take a memory, clipped so that its line costs at most `most` tokens."""
         cost = self.cost(memory)
         while cost > most and count_tokens(memory["text"]) > _SHORTEST // 2:
             tokens = count_tokens(memory["text"])
@@ -183,7 +183,7 @@ def _explained(hit: Hit) -> Shown:
 
 
 def _fair_share(costs: list[int], room: int) -> int:
-    """The most that one may cost if all are to fit, when only the longest are clipped."""
+    """Return the highest cost per item at which all fit, if only the longest are clipped."""
     for done, cost in enumerate(sorted(costs)):
         share = room // (len(costs) - done)
         if cost > share:

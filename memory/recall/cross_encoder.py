@@ -1,4 +1,4 @@
-"""An optional second opinion on the best hits, from a model that reads each beside the query."""
+"""An optional reranker: a model that scores each of the best hits against the query."""
 
 from dataclasses import replace
 from importlib import import_module
@@ -22,7 +22,7 @@ class Reranker:
         self._model = LazyModel("reranker", load, "Check RERANKER, or unset it.")
 
     async def rerank(self, query: str, hits: list[Hit]) -> list[Hit]:
-        """Blended with the first score, which knows of dates, threads and relations."""
+        """Blend the model's score with the search's, which covers dates and relations."""
         pairs = [(query, hit.text) for hit in hits]
         with hurried():
             logits = await self._model.run(

@@ -34,7 +34,7 @@ class Embedder(Protocol):
 
 
 def open_embedder(settings: MemorySettings) -> Embedder | None:
-    """Nothing is imported, downloaded or contacted until the first text is embedded."""
+    """Choose the embedder. Nothing is loaded or contacted until a text is embedded."""
     keywords = "or set EMBEDDINGS=none to search by keyword alone."
     download = f"Its first use downloads it from huggingface.co: check the network, {keywords}"
     prefix = settings.embeddings_memory_prefix
@@ -54,7 +54,7 @@ def open_embedder(settings: MemorySettings) -> Embedder | None:
 
 
 def prefixed(prefix: str, text: str) -> str:
-    """Settings lose their trailing space, so one is put back."""
+    """Join a prefix and a text with a space, since settings lose a trailing one."""
     return f"{prefix.rstrip()} {text}" if prefix else text
 
 

@@ -60,7 +60,7 @@ def _keys(
     normal: Callable[[str], str],
     split: Callable[[str], list[str]],
 ) -> set[str]:
-    """Of one entity, or one relation."""
+    """Return the lookup keys of one entity or one relation."""
     if isinstance(part, str):
         return {normal(part)} - {USER, ""}
     ends = {normal(part[0]), normal(part[2])}

@@ -35,7 +35,7 @@ class Signals:
 
 
 class ExternalIndexes:
-    """Playbooks and spaces are always searched in the process."""
+    """The external indexes of users' memories. Playbooks and spaces never use them."""
 
     def __init__(
         self, vectors: Mirror[VectorIndex] | None = None, graph: Mirror[GraphIndex] | None = None
@@ -61,15 +61,15 @@ class ExternalIndexes:
                 linked = await _linked(self._graph, store, head, index, query, wanted)
             except Unavailable as error:
                 faults.append(f"{error} Relations were followed without it.")
-        return Signals(nearest, linked, tuple(f"{fault} {_cure()}" for fault in faults))
+        return Signals(nearest, linked, tuple(f"{fault} {_how_to_fix()}" for fault in faults))
 
     async def follow(self, store: UserStore) -> list[str]:
-        """Pass on what was just written. Returns warnings, and never raises."""
+        """Send the latest writes to each index. Returns warnings, and never raises."""
         faults = [] if store.is_shared else await self._each(lambda mirror: mirror.sync(store))
-        return [f"{fault} The change is saved, and {_cure()}" for _, fault in faults if fault]
+        return [f"{fault} The change is saved, and {_how_to_fix()}" for _, fault in faults if fault]
 
-    async def level(self, store: UserStore, *, rebuild: bool = False) -> None:
-        """Bring every index level with the store, or raise Unavailable."""
+    async def sync(self, store: UserStore, *, rebuild: bool = False) -> None:
+        """Bring every index up to date with the store, or raise Unavailable."""
         if not store.is_shared:
             _raise(await self._each(lambda m: m.sync(store, upkeep=True, rebuild=rebuild)))
 
@@ -87,7 +87,7 @@ class ExternalIndexes:
     async def _each(
         self, step: Callable[[Mirror[OutsideIndex]], Awaitable[object]]
     ) -> list[tuple[str, str | None]]:
-        """One index's fault does not keep the step from the other."""
+        """Run a step on each index, even if one fails, and return each name with its error."""
         outcomes: list[tuple[str, str | None]] = []
         for mirror in self._mirrors:
             try:
@@ -99,7 +99,7 @@ class ExternalIndexes:
 
 
 def open_external_indexes(settings: MemorySettings, embedder: str) -> ExternalIndexes:
-    """Nothing is contacted until it is needed."""
+    """Set up the indexes that the settings name. None is contacted until it is needed."""
     vectors = graph = None
     name, _, where = settings.vector_index.get_secret_value().partition(":")
     if name in _VECTOR_INDEXES:
@@ -156,7 +156,7 @@ async def _linked(
     query: Query,
     wanted: list[str],
 ) -> dict[str, int]:
-    """Hops by id. A path counts only if each relation on it is still remembered and true."""
+    """Count the relations from the query to each memory, using only current ones."""
     paths = await mirror.call(lambda: mirror.index.paths(store.label, wanted, HUB))
     direct = {id_ for path in paths if not path.via for id_ in path.ids}
     lost = any(id_ not in direct for name in wanted for id_ in index.links.get(name))
@@ -185,5 +185,5 @@ def _raise(outcomes: list[tuple[str, str | None]]) -> None:
         raise Unavailable(" ".join(faults))
 
 
-def _cure() -> str:
-    return f"{command('tidy')} brings it level."
+def _how_to_fix() -> str:
+    return f"{command('tidy')} brings it up to date."

@@ -1,4 +1,4 @@
-"""BM25, on a scale where a term that one memory alone holds counts for about 1."""
+"""BM25 keyword scores, scaled so that a term found in only one memory scores about 1."""
 
 from collections.abc import Mapping
 from math import log
@@ -12,7 +12,7 @@ _K1, _B = 1.0, 0.5
 
 
 class Keywords:
-    """Some terms against every row at once. A memory is short, so a repeated term counts once."""
+    """Scores terms against all rows. A memory is short, so a repeated term counts once."""
 
     def __init__(
         self, index: Index, wanted: Mapping[str, float], visible: Mask, *, cues: bool = False

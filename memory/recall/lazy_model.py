@@ -1,4 +1,4 @@
-"""A model that is loaded at its first use, and whose faults hold up no turn."""
+"""A model that is loaded on first use, and whose failures never delay a turn."""
 
 import asyncio
 import threading
@@ -25,7 +25,7 @@ _downloads = WeakKeyDictionary[threading.Thread, float]()
 
 @contextmanager
 def hurried(is_so: bool = True) -> Iterator[None]:
-    """For a caller that would rather do without a model than wait for its download."""
+    """Within this block, do without a model instead of waiting for its download."""
     token = _hurried.set(is_so)
     try:
         yield
@@ -39,7 +39,7 @@ def note_download() -> None:
 
 
 class LazyModel(Generic[_Model]):
-    """Loaded once and run in worker threads. After a failure it rests, so turns do not wait."""
+    """A model that loads once and runs in threads. After a failure it is skipped for a while."""
 
     def __init__(self, what: str, load: Callable[[], _Model], cure: str) -> None:
         self._what, self._load, self._cure = what, load, cure

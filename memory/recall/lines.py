@@ -1,4 +1,4 @@
-"""Users' text inside a prompt: data that cannot close its own tag, or pass for another line."""
+"""Format users' text for a prompt, so that it cannot close a tag or imitate another line."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _PLAIN_KINDS = ("fact", "preference", "episode")
 
 
 def shown(memory: Memory) -> Shown:
-    """What a model may be told of a memory. Its cues are not among it."""
+    """Return the fields of a memory that a model may see. Cues are left out."""
     until = _last_day(memory)
     facts = {
         "id": memory.id,
@@ -93,7 +93,7 @@ def memory_line(memory: Mapping[str, Any], *, with_id: bool = False, dated: bool
 
 
 def one_line(text: str) -> str:
-    """Text that holds no line break and no tag. Doing it twice changes nothing more."""
+    """Remove line breaks and escape tags. It is safe to apply twice."""
     if text.isprintable() and "<" not in text:  # most are, and this is far quicker
         return text
     return _TAG_START.sub("&lt;", _LINE_BREAK.sub(r"\\n", text))

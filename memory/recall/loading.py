@@ -1,4 +1,4 @@
-"""Get an index that the process lacks: from a packed copy if one can be trusted, or by building it.
+"""Load an index that is not cached: from a valid packed copy, or else from the rows.
 
 docs/reference/storage.md says where the copies are, and when they are made and removed.
 """
@@ -65,12 +65,12 @@ class Loader:
         return found
 
     async def unshare(self, label: str) -> None:
-        """After a forget: a stale copy is never believed, but it still holds the text."""
+        """Delete the shared cache's copy after a forget, since it still holds the text."""
         try:
             if self._hot:
                 await self._hot.drop(label)
         except Unavailable as error:
-            log.warning("%s Its copy expires within CACHE_SECONDS.", error)
+            log.warning("%s The cached copy will expire within CACHE_SECONDS.", error)
 
     async def _from_packed(
         self, data: bytes, store: Reader, head: Head, section: str, now: Source, hold: bool
@@ -92,7 +92,7 @@ class Loader:
 
 
 def _changed(then: dict[str, str], now: dict[str, str]) -> list[str] | None:
-    """None if it is time to pack again: much has changed, or the copy holds a row that is gone."""
+    """List the ids changed since packing, or None if a row has gone or too many changed."""
     ids = [id_ for id_, version in now.items() if then.get(id_) != version]
     gone = len(then) + sum(id_ not in then for id_ in ids) - len(now)
     return None if gone or len(ids) > len(now) // 4 else ids

@@ -53,7 +53,7 @@ class _Packed(msgspec.Struct):
 
 
 def pack(index: Index, source: Source) -> bytes:
-    """The index must be newly built, so that it has no free rows."""
+    """Serialise an index. It must be newly built, so that it has no free rows."""
     packed = _Packed(
         made_by=(_CODE, index.embedder, index._hold_vectors),
         source=source,
@@ -75,7 +75,7 @@ def pack(index: Index, source: Source) -> bytes:
 
 
 def unpack(data: bytes, embedder: str, *, hold_vectors: bool) -> tuple[Index, Source] | None:
-    """None if the bytes are spoilt, or were made by other code or with other settings."""
+    """Load an index. Returns None if it is corrupt, or from other code or settings."""
     try:
         packed = msgspec.msgpack.decode(zstandard.decompress(data), type=_Packed)
     except (zstandard.ZstdError, msgspec.DecodeError):

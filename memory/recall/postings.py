@@ -48,13 +48,13 @@ class Postings:
 
 
 def distinct(values: Rows) -> Rows:
-    """Sorted and without repeats, several times faster than `np.unique`."""
+    """Sort and remove duplicates, several times faster than `np.unique`."""
     values = np.sort(values, axis=None)
     return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
 
 
 def checksums(texts: list[str]) -> Rows:
-    """Of the letters and digits of normalised texts, so equal wherever `fold` is equal."""
+    """Hash each text's letters and digits, so that texts with the same `fold` match."""
     points = _points(texts)
     values = points * points * _ALPHANUMERIC.take(points, mode="clip")
     starts = np.cumsum([0, *(len(text) + 1 for text in texts[:-1])])
@@ -69,7 +69,7 @@ def _key(term: str) -> int:
 
 
 def _hashed(term: str) -> int:
-    """The same in every process, as `hash` is not, so that an index can be stored."""
+    """Hash a term alike in every process, unlike `hash`, so that an index can be stored."""
     return _HASHED | len(term) % 64 << 32 | crc32(term.encode(errors="surrogatepass"))
 
 
@@ -87,7 +87,7 @@ def _spaced(texts: list[str]) -> tuple[Rows, Rows]:
 
 
 def _unspaced(texts: list[str]) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows]]:
-    """The same for each Chinese character, and for each bigram."""
+    """Return the key of each Chinese character and bigram, and the place of its text."""
     points = _points([text for text in texts if not text.isascii()])
     unspaced = _UNSPACED.take(points, mode="clip")
     at = np.flatnonzero(unspaced)

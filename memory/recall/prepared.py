@@ -1,4 +1,4 @@
-"""A search that has nothing left to wait for, and so can be scored without yielding.
+"""A search whose I/O is done, so that it can be scored without an `await`.
 
 The cached indexes are live: any other task may write to them at an `await`, and rows then move.
 Scores are arrays by row, so they are made, read and dropped in one synchronous step. Only plain
@@ -48,7 +48,7 @@ class PreparedSearch:
         )
 
     def hits(self, ranking: Ranking, limit: int, keep: Keep | None = None) -> list[Hit]:
-        """The best hits: in the reranker's order if it gave one, less what was forgotten since."""
+        """Return the best hits that still exist, in the reranker's order if there is one."""
         if self.reranked is None:
             return ranking.hits(limit, keep)
         kept = [h for h in self.reranked if any(h.id in index.memories for index in self.indexes)]

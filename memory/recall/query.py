@@ -75,7 +75,7 @@ def analyse(text: str, *, now: datetime, previous: str = "", speakers: Iterable[
 
 
 def what_it_asks(text: str) -> str:
-    """The `text` of its query, unless it leans on the message before or names a speaker."""
+    """Predict a query's `text`. It differs for a follow-up, or if a speaker is named."""
     return _question(_ends(text))
 
 
@@ -103,7 +103,7 @@ def other_questions(text: str) -> list[str]:
 
 
 def mentioned(speakers: Iterable[str], entities: Container[str]) -> list[str]:
-    """The speakers that a query names. "Will" and "user" are too often mere words."""
+    """Find the speakers that a query names, except "Will" and "user", which are common words."""
     return [name for name in speakers if name and fold(name) in entities and terms(name)]
 
 
@@ -122,7 +122,7 @@ def _ends(text: str) -> str:
 
 
 def _question(text: str) -> str:
-    """A message that rambles and then asks is about what it asks, if that can stand alone."""
+    """Return the question in a long message, if it makes sense without the rest."""
     sentences = [sentence for sentence in _SENTENCE.split(text) if sentence.strip()]
     if (
         len(sentences) > 1
@@ -134,7 +134,7 @@ def _question(text: str) -> str:
 
 
 def _without(speakers: list[str], text: str) -> str:
-    """A speaker's name would draw the query's vector towards all that they ever said."""
+    """Remove speakers' names, which would make the query similar to all that they said."""
     if not speakers:
         return text
     names = "|".join(map(re.escape, sorted(speakers, key=len, reverse=True)))

@@ -1,4 +1,4 @@
-"""Each user's latest query as a vector. A turn wants it twice: to recall, and for the extractor."""
+"""Cache the vector of each user's latest query, which recall and the extractor both need."""
 
 import asyncio
 from collections.abc import Sequence

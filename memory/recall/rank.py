@@ -93,7 +93,7 @@ def _kept(scoring: Scoring, keep: Keep | None) -> Scores:
 
 
 def _in_order(scoring: Scoring, scores: Scores) -> Iterator[tuple[float, Memory]]:
-    """Sorted a page at a time, since a budget seldom holds more than the first."""
+    """Yield the best first, sorting a page at a time, since one page is usually enough."""
     done, count = 0, _PAGE
     while rows := scoring.index.best(scores, count)[done:]:
         for row in rows:
@@ -102,7 +102,7 @@ def _in_order(scoring: Scoring, scores: Scores) -> Iterator[tuple[float, Memory]
 
 
 def _claim(hit: Hit) -> Hashable:
-    """Equal only when nothing but filler differs: "not", a number or a name keeps two apart."""
+    """Return a key for near-duplicates. It ignores filler, but not "not", numbers or names."""
     memory = hit.memory
     day = memory.valid_from or (memory.kind == "episode" and memory.said_at.date())
     said = same_text(without_filler(memory.text.lower()))

@@ -1,4 +1,4 @@
-"""One index against one query: a score for every memory, and reasons for the chosen few."""
+"""Score every memory in an index against a query, and explain the scores of the best."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -87,7 +87,7 @@ class Scoring:
             self.scores = self._worth() * listed * ~index["playbook"]
 
     def background_scores(self, matched: bool) -> Scores:
-        """Above 0 for all that may fill the budget. If none `matched`, importance counts more."""
+        """Score what may fill the budget. If nothing `matched`, importance counts more."""
         index = self.index
         # History with no match comes last, and only for a question. Old events are too many.
         share = np.where(
@@ -109,7 +109,7 @@ class Scoring:
         return matches
 
     def _worth(self) -> Scores:
-        """What a memory is worth when there is no topic to go by."""
+        """Score memories for a query that has no topic."""
         worth: Scores = 0.1 + self._parts["importance"] + 0.1 * self._parts["recency"]
         return worth
 
@@ -140,7 +140,7 @@ class Scoring:
             self._add("date", index.during(query.period, query.now, days_late=7) + 0.7 * within)
 
     def _add_priors(self) -> None:
-        """What sets matching memories apart, but makes no match by itself."""
+        """Add the signals that order matching memories, but cannot make a match alone."""
         index, query = self.index, self._query
         self._add("importance", index["importance"])
         age = np.maximum(query.now.timestamp() - index["said"], 0)
@@ -150,7 +150,7 @@ class Scoring:
             self._add("speaker", named[index["speaker"]])
 
     def _second_hop(self) -> tuple[float, Scores]:
-        """Lift each memory towards the best hit, as far as it shares what that hit adds.
+        """Raise the scores of memories that share the best hit's terms beyond the query's.
 
         "My phone is a Fairphone" adds the name, which leads to "The Fairphone's battery is weak".
         Returns the relevance of the best hit, and each memory's share.
@@ -169,7 +169,7 @@ class Scoring:
         return as_of(self.index.memories[self.index.ids[row]], self._query.now)
 
     def hit(self, row: int) -> Hit:
-        """A private memory is relevant only by its own words or meaning."""
+        """Build a row's hit. A private memory is relevant only by its own words or meaning."""
         memory, score = self.memory(row), self.scores.item(row)
         past = memory.status == "replaced"
         if self._query.no_topic:
@@ -224,7 +224,7 @@ class Scoring:
 
 
 def as_of(memory: Memory, now: datetime) -> Memory:
-    """One that has expired is given as history, so that whoever shows it marks it as past."""
+    """Return an expired memory as history, so that it is shown as past."""
     return memory.changed(status="replaced") if memory.expired(now) else memory
 
 
@@ -247,6 +247,6 @@ def _cosines(index: Index, vector: Scores | None, nearest: Mapping[str, float] |
 
 
 def _ordinary(cosines: Scores) -> float:
-    """The cosine of a memory that is nothing special. It differs by embedder and by query."""
+    """Estimate the cosine of an unrelated memory, which depends on embedder and query."""
     place = min(_NEAREST, len(cosines) * 2 // 3)
     return max(float(np.partition(cosines, -place)[-place]), 0) if len(cosines) >= 10 else 0

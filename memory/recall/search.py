@@ -64,7 +64,7 @@ class Searcher:
 
     @classmethod
     def from_settings(cls, settings: MemoryLimits, clock: Clock = local_time) -> Self:
-        """Mere limits name no embedder or outside index, so they search by keyword."""
+        """Build a searcher. Given only limits, it has no embedder and searches by keyword."""
         if not isinstance(settings, MemorySettings):
             return cls(settings, clock)
         embedder, cache_url = open_embedder(settings), settings.cache_url

@@ -121,7 +121,7 @@ async def test_lost_data_is_noticed_and_put_back(rig, cure):
 
 
 @every
-async def test_concurrent_writers_leave_it_level(rig, tmp_path):
+async def test_concurrent_writers_leave_it_in_sync(rig, tmp_path):
     async with open_rig(rig.outside, tmp_path) as other:
         writes = (r.put(r.user(), about(f"note {n}")) for n in range(6) for r in (rig, other))
         ids = {id_ for [id_] in await asyncio.gather(*writes)}
@@ -141,7 +141,7 @@ async def test_an_erasure_beats_a_rebuild_in_flight(rig, monkeypatch):
         await send(*arguments)
 
     monkeypatch.setattr(mirror.Mirror, "_send", slowly)
-    rebuild = asyncio.create_task(rig.searcher.external.level(user.store, rebuild=True))
+    rebuild = asyncio.create_task(rig.searcher.external.sync(user.store, rebuild=True))
     await sending.wait()
     await asyncio.gather(rig.erase(user), rebuild)
     assert await rig.inside(user) == set()
