@@ -94,7 +94,6 @@ class IndexCache:
         cached = self._usable(key, head)
         if cached and cached.seq == head.seq - len(ids) and head.changed_since(cached.seq):
             self._advance(key, cached, head, ids, entries)
-            cached.index.settle()  # now, and not before the next reply
 
     async def unshare(self, label: str) -> None:
         await self._loader.unshare(label)

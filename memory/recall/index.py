@@ -50,7 +50,7 @@ _BATCH = 64
 
 
 class Index:
-    """Writes are noted at once, and reach the arrays together, in `settle`."""
+    """Change one with `update`. It notes each write, and `settle` adds them to the arrays."""
 
     def __init__(
         self, entries: Iterable[Entry], embedder: str, *, hold_vectors: bool = True
@@ -95,22 +95,23 @@ class Index:
         postings = self.postings.array.nbytes + self.cue_postings.array.nbytes
         return 8000 + self._record_bytes + self._vectors.nbytes + postings
 
-    def put(self, entry: Entry) -> None:
+    def _put(self, entry: Entry) -> None:
         self._note(entry)
         self.links.add([entry.memory])
         if len(self._pending) >= _BATCH:
             self.settle()
 
     def update(self, ids: Iterable[str], entries: Iterable[Entry]) -> None:
-        """Of the `ids` that changed, those that have no entry are gone."""
+        """Apply changes, and leave the arrays up to date. An id that has no entry is gone."""
         kept = {entry.memory.id: entry for entry in entries}
         for id in dict.fromkeys(ids):
             if id in kept:
-                self.put(kept[id])
+                self._put(kept[id])
             else:
-                self.drop(id)
+                self._drop(id)
+        self.settle()
 
-    def drop(self, id: str) -> None:
+    def _drop(self, id: str) -> None:
         if (memory := self.memories.pop(id, None)) is None:
             return
         self._record_bytes -= _size(memory)
@@ -126,12 +127,10 @@ class Index:
                 column[row] = 0
 
     def same_text(self, text: str) -> list[Memory]:
-        self.settle()
         alike = self.at(self["checksum"] == checksums([normalise(text)])[0])
         return [memory for memory in alike if fold(memory.text) == fold(text)]
 
     def of_message(self, message: str) -> list[Memory]:
-        self.settle()
         alike = self.at(self["message"] == crc32(message.encode()))
         return [memory for memory in alike if memory.message == message]
 
@@ -140,13 +139,11 @@ class Index:
 
     def visible(self, now: datetime) -> Mask:
         """The memories that are current."""
-        self.settle()
         visible: Mask = self["current"] & (self["until"] > now.timestamp())
         return visible
 
     def searchable(self) -> Mask:
         """The memories that are current, and those that once were true: the user's history."""
-        self.settle()
         searchable: Mask = self["current"] | self["replaced"]
         return searchable
 
@@ -232,7 +229,7 @@ class Index:
     def _note(self, entry: Entry) -> None:
         memory, vector, embedder = entry
         if memory.id in self.memories:
-            self.drop(memory.id)
+            self._drop(memory.id)
         if embedder == self.embedder:
             self._width = self._width or len(vector)
         usable = vector and embedder == self.embedder and len(vector) == self._width

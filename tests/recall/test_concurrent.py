@@ -2,8 +2,9 @@
 
 import asyncio
 
+from memory import MemoryEngine
 from tests.recall.test_meaning import HighScoring
-from tests.scripts import texts, verbatim
+from tests.scripts import engine_on, texts, verbatim
 
 LONG = (
     "I started a pottery class in the old mill. My brother is coming to stay for the winter. "
@@ -33,3 +34,13 @@ async def test_two_messages_at_once_are_both_remembered(start):
 
     assert (await long).warnings == short.warnings == []
     assert {LONG, "I keep bees."} <= set(await texts(agent))
+
+
+async def test_a_replica_recalls_the_exchanges_that_another_has_added_since_it_last_looked():
+    here = MemoryEngine()
+    elsewhere = engine_on(here.store).user("ana")
+    for n in range(12):
+        await here.user("ana").remember([f"Tell me about hive{n}", ("ai", "It hums.")], f"t{n}")
+        await here.flush()
+        recall = await elsewhere.recall(f"What did you say about hive{n}?")
+        assert f"hive{n}" in "".join(recall.conversations)

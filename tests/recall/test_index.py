@@ -29,12 +29,12 @@ def ranking(among, **signals):
 def test_any_order_of_writes_ranks_like_a_fresh_build():
     final, grown = list(entries(150)), Index([], "e")
     for entry in entries(200, seed=1):
-        grown.put(entry)
+        grown.update([entry.memory.id], [entry])
     ranking(grown)
     for n in range(100, 200):
-        grown.drop(str(n))
+        grown.update([str(n)], [])
     for entry in reversed(final):
-        grown.put(entry)
+        grown.update([entry.memory.id], [entry])
     assert ranking(grown) == ranking(Index(final, "e")) != []
 
 
@@ -49,7 +49,7 @@ def test_an_outside_vector_database_ranks_alike():
 def test_a_dropped_memory_leaves_nothing_to_find():
     among = index(memory("Mia keeps bees", entities=("Mia",), pinned=True, thread="t"))
     assert found(among, "Mia")
-    among.drop("Mia keeps bees")
+    among.update(["Mia keeps bees"], [])
     assert not found(among, "Mia") + found(among, "What did we talk about last time?")
     assert not among.same_text("Mia keeps bees") + among.standing(NOW)
     assert not among.postings.array.size
@@ -73,7 +73,7 @@ def test_vectors_of_another_model_are_never_mixed_in(name, size):
     among = Index(entries(3), name)
     assert not found(among, "zebra", vector=VECTORS[0, :size])
     assert (among.foreign, among.unembedded) == (3, {"0", "1", "2"})
-    among.put(Entry(memory("new"), quantise(VECTORS[:1, :size])[0], name))
+    among.update(["new"], [Entry(memory("new"), quantise(VECTORS[:1, :size])[0], name)])
     assert found(among, "zebra", vector=VECTORS[0, :size]) == ["new"]
 
 
