@@ -5,7 +5,7 @@ Recall and reflection both ask here, so reflection reads nothing that a prompt c
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from ..language.forgetting import particulars
@@ -41,7 +41,8 @@ class PassageRules:
                 return None
         if not all(recalled):
             passage = passage.changed(text=passage.text.partition("\n")[0], gist="")
-        return passage.changed(private=True) if any(m.private for m in memories) else passage
+        private = any(memory.private for memory in memories) or self._follows_private(passage)
+        return passage.changed(private=True) if private else passage
 
     def is_outdated(self, passage: Memory) -> bool:
         """Whether something that the user said in it has since ended, or been corrected."""
@@ -67,12 +68,28 @@ class PassageRules:
             self._given[passage.id] = [memory for memory in found if said_in(memory, passage)]
         return self._given[passage.id]
 
+    def _follows_private(self, passage: Memory) -> bool:
+        """Whether it has a word of a private memory that its thread gave in the day before it."""
+        return any(
+            timedelta() <= passage.said_at - memory.said_at <= timedelta(days=1)
+            and _repeats(passage, memory)
+            for memory in self._private[passage.thread]
+        )
+
     def _find(self, id_: str) -> Memory | None:
         return next((each.memories[id_] for each in self._indexes if id_ in each.memories), None)
 
     @cached_property
     def _held(self) -> list[Memory]:
         return self._own.at(self._own["held"])
+
+    @cached_property
+    def _private(self) -> dict[str, list[Memory]]:
+        """The private memories, by the thread in which each was said."""
+        by_thread = defaultdict(list)
+        for memory in self._own.at(self._own["private"]):
+            by_thread[memory.thread].append(memory)
+        return by_thread
 
     @cached_property
     def _repeated(self) -> dict[str, list[Memory]]:

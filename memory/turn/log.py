@@ -15,7 +15,7 @@ from ..language.text import GAP
 from ..recall.index import Index
 from ..record import Entry, Memory
 from ..storage.audit import REPLY, Step, step_key
-from ..storage.head import Json
+from ..storage.head import PASSAGES, Json
 from ..storage.lease import Lease
 from ..storage.pending import PendingMessage
 from ..storage.rows import ThreadRow, explanations_of
@@ -26,7 +26,7 @@ from ..storage.user_store import UserStore
 from ..system import in_zone
 from ..writing.commit import retract_messages
 from ..writing.gate import worth_a_call
-from ..writing.passages import add_passages, make_passage, repeated_in
+from ..writing.passages import add_passages, carried_over, make_passage, repeated_in
 from ..writing.writer import Writer
 from .messages import Message
 from .record import Record
@@ -134,6 +134,9 @@ class TurnLog:
         own = await searcher.cache.index(tx, tx.current)
         repeated = repeated_in(passage, own, only_private=True)
         repeated += [id_ for space in spaces for id_ in repeated_in(passage, space)]
+        if spaces:
+            earlier = await searcher.cache.index(tx, tx.current, PASSAGES)
+            repeated += carried_over(passage, earlier, spaces)
         unread = searcher.limits.reflects and self.writer.extractor.model is not None
         drawn_on = tuple(dict.fromkeys([*passage.replaces, *repeated]))
         passage = passage.changed(replaces=drawn_on, unread=unread)

@@ -22,6 +22,7 @@ from .evidence import Evidence
 
 _MESSAGE_TOKENS, _REPLY_TOKENS = 300, 700
 _MOST_REPEATED = 20
+_RECENT_TURNS = 24
 _RARE = 10  # a term is rare if at most this many passages have it, or at most 1 in 100
 
 
@@ -79,6 +80,20 @@ def repeated_in(passage: Memory, index: Index, *, only_private: bool = False) ->
     shared = np.bincount(rows, minlength=len(wanted)) * wanted / np.maximum(index["length"], 1)
     likely = (index.memories[index.ids[row]] for row in index.best(shared, _MOST_REPEATED))
     return [m.id for m in likely if 2 * len(said & (own := particulars(m.text))) >= len(own) > 0]
+
+
+def carried_over(passage: Memory, passages: Index, spaces: Sequence[Index]) -> list[str]:
+    """List the shared memories that its thread lately drew on, and of which it has a word.
+
+    A reply can repeat them from the earlier turns, without their being recalled again.
+    """
+    passages.settle()
+    in_thread = passages["thread"] == passages.threads.get(passage.thread, -1)
+    latest = passages.best(passages["said"] * in_thread, _RECENT_TURNS)
+    ids = {id_ for row in latest for id_ in passages.memories[passages.ids[row]].replaces}
+    shared = [space.memories[id_] for space in spaces for id_ in ids if id_ in space.memories]
+    said = set(terms(passage.text)) if shared else set()
+    return sorted(memory.id for memory in shared if said & particulars(memory.text))
 
 
 async def forget_passages(

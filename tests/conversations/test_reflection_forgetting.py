@@ -227,3 +227,17 @@ async def test_a_reply_does_not_keep_a_spaces_fact(chat, how, asked):
     ana = engine.user("ana", spaces=spaces)
     found = [await ana.recall("codename?"), await ana.recall_more("codename")]
     assert "Osprey" not in f"{found} {await ana.conversations.search('codename?')}"
+
+
+@pytest.mark.parametrize("source", ["space", "private"])
+async def test_one_word_of_a_shared_or_private_fact_keeps_a_later_reply_unread(chat, source):
+    fact, options = "The secret launch codename is Osprey", {"thread": "t", "spaces": ["team"]}
+    if source == "space":
+        await chat.agent.engine.space("team").add(fact)
+        await chat.say("What is our launch codename?", "Osprey.", **options)
+    else:
+        await chat.say(fact, extract=proposes(fact, private=True), **options)
+    await chat.say("Why is the sky blue?", **options)
+    await chat.say("Say it again", "Osprey.", **options)
+    [data] = await chat.reflect()
+    assert "sky" in data and "Osprey" not in data
