@@ -43,7 +43,7 @@ class IndexCache:
         )
 
     async def index(self, store: Reader, head: Head | None, section: str = MEMORIES) -> Index:
-        """The index as of `head`, or later. Only what changed is read, if the head can tell."""
+        """Return an index at least as new as `head`, reading only the changes if possible."""
         key, head = (store.label, section), head and head.of(section)
         if head is None or head.seq == 0:
             self._cached.pop(key, None)
@@ -89,7 +89,7 @@ class IndexCache:
         entries: Iterable[Entry],
         section: str = MEMORIES,
     ) -> None:
-        """Take in this process's own write, so that the next search reads nothing but the head."""
+        """Apply this process's own write, so that the next search reads only the head."""
         key, head = (label, section), head.of(section)
         cached = self._usable(key, head)
         if cached and cached.seq == head.seq - len(ids) and head.changed_since(cached.seq):

@@ -50,7 +50,7 @@ _BATCH = 64
 
 
 class Index:
-    """Change one with `update`. It notes each write, and `settle` adds them to the arrays."""
+    """A searchable set of memories. Writes are buffered until `settle` updates the arrays."""
 
     def __init__(
         self, entries: Iterable[Entry], embedder: str, *, hold_vectors: bool = True
@@ -102,7 +102,7 @@ class Index:
             self.settle()
 
     def update(self, ids: Iterable[str], entries: Iterable[Entry]) -> None:
-        """Apply changes, and leave the arrays up to date. An id that has no entry is gone."""
+        """Apply changes to the memories with these `ids`. An id with no entry was deleted."""
         kept = {entry.memory.id: entry for entry in entries}
         for id in dict.fromkeys(ids):
             if id in kept:
@@ -164,14 +164,14 @@ class Index:
         return sorted(found, key=lambda memory: (memory.said_at, memory.stored_at, memory.id))
 
     def best(self, scores: Scores, count: int) -> list[int]:
-        """The rows with the highest scores above 0. Ties fall the same way in every process."""
+        """Return the rows with the highest scores above 0. Ties break alike in every process."""
         least = np.partition(scores, -count)[-count] if len(scores) > count else 0
         rows = (scores >= least if least > 0 else scores > 0).nonzero()[0]
         order = np.lexsort((self["tiebreak"][rows], -scores[rows]))
         return [int(row) for row in rows[order[:count]].tolist()]
 
     def spread(self, values: Mapping[str, float]) -> Scores:
-        """From ids to rows. Unknown ids are ignored."""
+        """Turn values by id into an array by row. Unknown ids are ignored."""
         scores, known = np.zeros(len(self.ids)), [id for id in values if id in self.rows]
         scores[[self.rows[id] for id in known]] = [values[id] for id in known]
         return scores
@@ -283,7 +283,7 @@ class Index:
 
 
 def _size(memory: Memory) -> int:
-    """Bytes of a record and its share of the tables. A test holds the constants to the truth."""
+    """Estimate the bytes that a memory takes in the index. A test checks the constants."""
     parts = len(memory.events) + len(memory.entities) + 2 * len(memory.relations)
     quotes = getsizeof(memory.quote) * (1 + len(memory.events))
     cues = sum(map(getsizeof, memory.cues)) + len(memory.gist) + 70 * len(memory.read_with)
