@@ -34,7 +34,6 @@ class Readable:
     def unread(self, *, older_too: bool = False) -> list[Memory]:
         """The exchanges to read, oldest first. `older_too` adds those that no turn marked."""
         index = self._passages
-        index.settle()
         rows = ~index["reflected"] if older_too else index["unread"]
         return list(filter(self.allows, index.at(rows)))
 

@@ -68,7 +68,7 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     rule: str = ""
 
 
-class Step(msgspec.Struct, frozen=True, omit_defaults=True):
+class Step(msgspec.Struct, frozen=True):
     """One part of a message's explanation. Each part is a row, so no write has to read first."""
 
     prompt: Prompt | None = None

@@ -169,6 +169,8 @@ async def delete_thread(tx: Transaction, thread_id: str) -> None:
     """Delete a thread's passages, transcript and queued messages, and last of all its row."""
     entries = await tx.read_all(entries_of(thread_id))
     tx.delete_passages(passage_id(thread_id, e["id"]) for e in entries.values() if "id" in e)
+    if not all(entry.get("private") for entry in entries.values()):
+        tx.drop_overview(rebuild=True)  # it may cover exchanges that MAX_PASSAGES has evicted
     tables = positions_of, callers_ids_of, left_entries_of, explanations_of
     for table in (table_of(thread_id) for table_of in tables):
         for key in await tx.all(table.section):

@@ -109,7 +109,6 @@ async def forget_passages(
     `topics`. Returns how many it deleted, not counting those of `messages`.
     """
     index = await searcher.cache.index(tx, tx.current, PASSAGES)
-    index.settle()
     events = [event for memory in gone for event in memory.events]
     forgotten = {memory.id for memory in gone}
     ids = {*messages, *(passage_id(event.thread, event.message) for event in events)}
@@ -153,7 +152,6 @@ async def drop_corrected_gists(
         if not (hidden or new.text != old.text):
             continue
         index = await searcher.cache.index(tx, tx.current, PASSAGES)
-        index.settle()
         if gone := particulars(old.text) - (set() if hidden else particulars(new.text)):
             tx.gists_to_drop |= _holding(index, index.cue_postings, gone)[0]
 

@@ -150,8 +150,8 @@ async def test_over_http_a_user_explains_their_own_and_an_operator_reads_the_cos
 
 
 def test_the_terminal_explains_and_lists_changes(tmp_path):
-    played = recollect(tmp_path, "chat", "--thread", "t", stdin="I keep bees\n/why\n")
-    assert "Gate: passed" in played.stdout and "added" in played.stdout
+    played = recollect(tmp_path, "chat", "--thread", "t", stdin="Do I row?\n/why\nI keep bees")
+    assert "Gate: passed\nExtractor: proposed nothing" in played.stdout
     assert "I keep bees" in recollect(tmp_path, "explain", "t").stdout
     assert "by self" in recollect(tmp_path, "changes").stdout
     assert "(total)" not in recollect(tmp_path, "usage").stdout  # there is no model

@@ -241,3 +241,14 @@ async def test_one_word_of_a_shared_or_private_fact_keeps_a_later_reply_unread(c
     await chat.say("Say it again", "Osprey.", **options)
     [data] = await chat.reflect()
     assert "sky" in data and "Osprey" not in data
+
+
+async def test_a_deleted_thread_leaves_the_overview_even_if_its_passages_were_evicted(open_chat):
+    chat = await open_chat(max_passages=1)
+    await chat.say("Why do bees swarm?", thread="old")
+    await chat.reflect()
+    chat.agent.engine.clock.advance(hours=1)
+    await chat.say("Why is the sky blue?", thread="new")
+    assert "bees" in await chat.memory.overview()
+    await chat.memory.threads.delete("old")
+    assert "bees" not in await chat.memory.overview()
