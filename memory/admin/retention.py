@@ -31,7 +31,7 @@ class Removed:
     messages: int = 0
     memories: int = 0
     changed: bool = False
-    """Whether any text was removed, be it only a quote."""
+    """Whether any text was removed, even if it was only a quote."""
     warnings: list[str] = field(default_factory=list)
 
 

@@ -41,7 +41,7 @@ from .prompt import (
     prompt_for,
     read_notes,
 )
-from .sources import Readable
+from .sources import ReadableSources
 
 EXCHANGES_IN_A_CALL = REFLECT_AT
 _MAX_BORROWING = 36  # gists in `Head.borrowing`, all of which one removal makes it write again
@@ -137,7 +137,7 @@ class Reflector:
         readable = await self._readable(store, head)
         if not (exchanges := readable.whole_exchanges(passage_ids)):
             return None
-        sources, now = readable.sources(exchanges), in_zone(self._searcher.clock(), head.timezone)
+        sources, now = readable.sources(exchanges), readable.now
         prompt, text = prompt_for(sources, now, old.text, tokens // 2), ""
         with suppress(CutOff, Moderated, Rejected, Unreadable):
             reply = await self._summary_call.ask(model, prompt, self._extractor.seconds)
@@ -167,11 +167,11 @@ class Reflector:
         # Any call rebuilds a dropped overview, so this last one is usually skipped.
         return [*batches, (OVERVIEW, [])] if OVERVIEW in head.reflections else batches
 
-    async def _readable(self, store: UserStore, head: Head) -> Readable:
+    async def _readable(self, store: UserStore, head: Head) -> ReadableSources:
         cache, now = self._searcher.cache, in_zone(self._searcher.clock(), head.timezone)
         team = await self._searcher.index(store.team)
         own, passages = await cache.index(store, head), await cache.index(store, head, PASSAGES)
-        return Readable(head, own, team, passages, now, self._limits.sensitive_topics)
+        return ReadableSources(head, own, team, passages, now, self._limits.sensitive_topics)
 
     async def _reflect_on(self, store: UserStore, exchanges: Sequence[Memory]) -> bool:
         """Make one call. Returns False if its notes were discarded, since a source has gone."""
@@ -183,8 +183,7 @@ class Reflector:
         to_rebuild = OVERVIEW in head.reflections and (sources.memories or sources.earlier)
         if not (sources.exchanges or to_rebuild):
             return True
-        now = in_zone(self._searcher.clock(), head.timezone)
-        prompt = prompt_for(sources, now)
+        prompt = prompt_for(sources, readable.now)
         thread = sources.exchanges[0].thread if sources.exchanges else ""
         said = [passage.message for passage in sources.exchanges]
         try:
@@ -193,7 +192,7 @@ class Reflector:
             notes = read_notes(reply.text, sources, self._limits.sensitive_topics)
         except Moderated:  # it would be refused again, and would hold up the rest of its thread
             notes = Notes({}, (), [])
-        return await self._save(store, head, sources, notes, now)
+        return await self._save(store, head, sources, notes, readable.now)
 
     async def _save(
         self,

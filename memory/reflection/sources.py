@@ -1,4 +1,4 @@
-"""Choose what reflection may read. It reads live indexes, so nothing here waits."""
+"""Choose what reflection may read. Nothing here is async, so the indexes cannot change."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -20,14 +20,14 @@ _REBUILD_TOKENS = 2000  # of memories, and half as many of gists, when there is 
 _RELATED = 4  # for each new memory, the older ones that it may have made stale
 
 
-class Readable:
+class ReadableSources:
     """The user's own memories and passages, without those that are private, hidden or shared."""
 
     def __init__(
         self, head: Head, own: Index, team: Index, passages: Index, now: datetime, topics: str
     ) -> None:
         self._head, self._own, self._passages = head, own, passages
-        self._now, self._topics = now, topics
+        self.now, self._topics = now, topics
         # With no space among the indexes, a reply that drew on one is not visible.
         self._rules = PassageRules([own, team], now, topics)
 
@@ -57,30 +57,32 @@ class Readable:
         related = in_turn(self._related(memory) for memory in new)
         memories: Iterable[Memory] = chain(new, related)
         if overview:
-            return Sources(exchanges, self._fitted(memories, _MEMORY_TOKENS), overview.lines, [])
+            return Sources(
+                exchanges, self._within_budget(memories, _MEMORY_TOKENS), overview.lines, []
+            )
 
-        anything = replace(analyse("", now=self._now), no_topic=True)
+        anything = replace(analyse("", now=self.now), no_topic=True)
         important = Ranking([own], anything, None).next_best(matched=False)
-        memories = chain(own.standing(self._now), memories, important)
+        memories = chain(own.standing(self.now), memories, important)
         earlier, tokens = list[Memory](), _REBUILD_TOKENS // 2
         for passage in filter(self.allows, reversed(self._passages.at(self._passages["has_gist"]))):
             if (tokens := tokens - count_tokens(passage.gist)) < 0:
                 break
             if not self._rules.is_outdated(passage):
                 earlier.insert(0, passage)
-        return Sources(exchanges, self._fitted(memories, _REBUILD_TOKENS), [], earlier)
+        return Sources(exchanges, self._within_budget(memories, _REBUILD_TOKENS), [], earlier)
 
     def _related(self, memory: Memory) -> list[Memory]:
-        query = replace(analyse(memory.indexed_text, now=self._now), period=None, no_topic=False)
+        query = replace(analyse(memory.indexed_text, now=self.now), period=None, no_topic=False)
         hits = Ranking([self._own], query, self._own.vector_of(memory)).hits(1 + _RELATED)
         return [hit.memory for hit in hits]
 
-    def _fitted(self, memories: Iterable[Memory], tokens: int) -> list[Memory]:
+    def _within_budget(self, memories: Iterable[Memory], tokens: int) -> list[Memory]:
         """The first of the memories that may be read, within `tokens`, oldest first."""
         chosen: dict[str, Memory] = {}
         for memory in memories:
             hidden = memory.private or is_sensitive(memory, self._topics)
-            if memory.id in chosen or hidden or memory.status_at(self._now) != "current":
+            if memory.id in chosen or hidden or memory.status_at(self.now) != "current":
                 continue
             if (tokens := tokens - count_tokens(line_for(memory))) < 0:
                 break
