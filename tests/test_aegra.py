@@ -19,6 +19,7 @@ from graph.agent import open_agent
 from memory import ROOT, label_of
 from tests.databases import fresh, needed, sql
 from tests.model_server import Reply, calling, chatty, model_server
+from tests.waiting import wait_for_server
 from tests.web.serving import SECRET, bearer, environment, settings_with
 
 PROJECT = Path(__file__).parents[1]
@@ -48,13 +49,10 @@ def started(command, folder, env):
         subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output) as server,
     ):
         try:
-            url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 120
-            while True:
-                with suppress(httpx.ConnectError):
-                    httpx.get(url, timeout=60)
-                    break
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.2)
+            url = f"http://127.0.0.1:{port}"
+            wait_for_server(
+                server, lambda: httpx.get(url, timeout=60), 120, log, httpx.ConnectError
+            )
             yield url
         finally:
             server.kill()

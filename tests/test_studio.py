@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from langgraph_sdk import get_client
 from tests.databases import fresh
 from tests.model_server import model_server
 from tests.scripts import ROOT, recollect
+from tests.waiting import wait_for_server
 
 
 @contextmanager
@@ -44,13 +44,8 @@ def dev_server(folder, **settings):
             start_new_session=True,
         )
     try:
-        url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 240
-        while True:
-            assert server.poll() is None and time.monotonic() < deadline, Path(log.name).read_text()
-            with suppress(httpx.TransportError):
-                if httpx.get(f"{url}/ok").is_success:
-                    break
-            time.sleep(0.3)
+        url = f"http://127.0.0.1:{port}"
+        wait_for_server(server, lambda: httpx.get(f"{url}/ok").is_success, 240, Path(log.name))
         yield url
     finally:
         with suppress(ProcessLookupError):

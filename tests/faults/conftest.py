@@ -1,9 +1,10 @@
-import asyncio
+from functools import partial
 
 import pytest
 
 from settings import Settings
 from tests.databases import fresh
+from tests.waiting import wait_until
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -22,9 +23,4 @@ def settings(request):
 
 @pytest.fixture
 def until():
-    async def wait(condition):
-        async with asyncio.timeout(30):
-            while not await condition():  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
-
-    return wait
+    return partial(wait_until, seconds=30)

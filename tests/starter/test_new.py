@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 import subprocess
-import time
 import tomllib
 from contextlib import contextmanager, suppress
 
@@ -13,6 +12,7 @@ import pytest
 
 from tests.scripts import ROOT
 from tests.test_fork_guide import BLOCKS, follow
+from tests.waiting import wait_for_server
 
 # A project must find nothing of this checkout, nor of a `make` that started these tests.
 _HIDDEN = {"PYTHONPATH", "VIRTUAL_ENV", "MAKEFLAGS", "MAKELEVEL", "ARGS"}
@@ -62,13 +62,7 @@ def serving(project, target, ready):
     server = subprocess.Popen(command, cwd=project, env=ENV, start_new_session=True)
     try:
         with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as client:
-            deadline = time.monotonic() + 180
-            while True:
-                assert server.poll() is None and time.monotonic() < deadline
-                with suppress(httpx.TransportError):
-                    if client.get(ready).is_success:
-                        break
-                time.sleep(0.5)
+            wait_for_server(server, lambda: client.get(ready).is_success, 180)
             yield client
     finally:
         with suppress(ProcessLookupError):

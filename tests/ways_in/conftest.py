@@ -1,7 +1,8 @@
-import asyncio
+from functools import partial
 
 import pytest
 
+from tests.waiting import wait_until
 from tests.ways_in.drivers import DRIVERS
 from tests.ways_in.world import World
 from tests.web.serving import settings_with
@@ -33,10 +34,4 @@ def way(driver, agent):
 @pytest.fixture
 def until():
     """`await until(check)` waits for an async check to hold."""
-
-    async def wait(check):
-        async with asyncio.timeout(20):
-            while not await check():  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
-
-    return wait
+    return partial(wait_until, seconds=20)

@@ -4,9 +4,8 @@ import json
 import socket
 import subprocess
 import sys
-import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -17,6 +16,7 @@ from memory import ROOT, label_of
 from memory.storage.scope import key_of
 from state.context import STUDIO_IDENTITY
 from tests.habits.desk import SERVED
+from tests.waiting import wait_for_server
 from tests.web.serving import SECRET, bearer, environment
 
 PROJECT = Path(__file__).parents[2]
@@ -40,13 +40,7 @@ def dev_server(folder, **given):
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as client,
     ):
         try:
-            deadline = time.monotonic() + 120
-            while True:
-                with suppress(httpx.ConnectError):
-                    client.get("/ok")
-                    break
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.2)
+            wait_for_server(server, lambda: client.get("/ok"), 120, log, httpx.ConnectError)
             yield client
         finally:
             server.kill()
